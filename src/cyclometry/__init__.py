@@ -1,0 +1,1 @@
+"""Cell-cycle profiles from fluorescence microscope images."""

@@ -1,0 +1,1 @@
+"""From the rows of a whole experiment to each cell's phase."""

@@ -1,0 +1,1 @@
+"""What the microscope saved and what the user typed."""

@@ -1,0 +1,1 @@
+"""Compiled array operations that know no biology."""

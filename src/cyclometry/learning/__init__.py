@@ -1,0 +1,1 @@
+"""Classifiers, the networks' runtime, model files and scores."""

@@ -1,0 +1,1 @@
+"""From outlines and pixels to one row per nucleus."""

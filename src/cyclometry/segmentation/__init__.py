@@ -1,0 +1,1 @@
+"""From a nuclear channel to outlines."""

@@ -1,0 +1,69 @@
+"""Every setting, once. The same model feeds the command, the API, `run.json` and the manual."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+
+Planes = Literal["auto", "focus", "project", "volume"]
+Segmenter = Literal["auto", "network", "basins", "blobs"]
+Threshold = Literal["poisson", "otsu", "ratio"]
+Sensor = Literal["sa", "ca", "pip"]
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Reading(_Frozen):
+    """How files become fields."""
+
+    channels: dict[str, int | str] = Field(default_factory=dict)
+    """Each role's channel, by name or by number from 1."""
+    pixel_size_um: PositiveFloat | None = None
+    """Pixel size in micrometres. It overrules the file's."""
+    z_step_um: PositiveFloat | None = None
+    """Distance between planes in micrometres. It overrules the file's."""
+    axes: str | None = None
+    """The order of axes, such as CYX or ZCYX, for files that do not name them."""
+    pattern: str | None = None
+    """How file names are built, such as {well}_f{field}_{channel}.tif."""
+    planes: Planes = "auto"
+    """What several planes are: a focus series, a stack to project, or a volume."""
+    wells: tuple[str, ...] = ()
+    """Read only these wells."""
+
+
+class Outlining(_Frozen):
+    """How nuclei are found."""
+
+    segmenter: Segmenter = "auto"
+    """The method that outlines nuclei."""
+    diameter_um: PositiveFloat | None = None
+    """Typical nuclear diameter in micrometres. It is estimated from the images unless given."""
+    threshold: Threshold = "poisson"
+    """The foreground rule of the blobs segmenter."""
+    merge_model: Path | None = None
+    """A model from `cyclometry train merge`, for the blobs segmenter."""
+    masks: Path | None = None
+    """A folder of label images from another tool, used in place of a segmenter."""
+
+
+class Calling(_Frozen):
+    """How rows become phases and fractions."""
+
+    fucci: Sensor | None = None
+    """The FUCCI sensor, since the same colours mean different phases in each."""
+    samples: Path | None = None
+    """The sample sheet, CSV or Excel."""
+    control: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """The values of a sample-sheet column that mark controls."""
+    gates: Path | None = None
+    """A gates.toml whose gates are held fixed."""
+
+
+class Settings(Reading, Outlining, Calling):
+    """Everything that a run can be told."""
+
+    workers: PositiveInt | None = None
+    """How many fields are analysed at once. The default is one per core."""

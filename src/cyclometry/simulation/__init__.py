@@ -1,0 +1,1 @@
+"""Cells and scenes with known truth, for the demo, the tests and training."""

@@ -1,0 +1,1 @@
+"""Fractions per sample, with their intervals."""

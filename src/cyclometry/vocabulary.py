@@ -1,0 +1,60 @@
+"""The words that tables, settings and pictures share."""
+
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    """What a channel shows. The roles present choose the assay."""
+
+    DNA = "dna"
+    HISTONE = "histone"
+    MPM2 = "mpm2"
+    PH3 = "ph3"
+    EDU = "edu"
+    CDT1 = "cdt1"
+    GEMININ = "geminin"
+
+
+CHROMATIN_ROLES = (Role.DNA, Role.HISTONE)
+REPORTER_ROLES = (Role.CDT1, Role.GEMININ)
+
+
+class Phase(StrEnum):
+    """A cell's place in the cycle, in the order of tables and charts."""
+
+    SUB_G1 = "sub-G1"
+    G1 = "G1"
+    G1_S = "G1/S"
+    S = "S"
+    STALLED_S = "stalled S"
+    S_G2 = "S/G2"
+    G2 = "G2"
+    G2_M = "G2/M"
+    S_G2_M = "S/G2/M"
+    INTERPHASE = "interphase"
+    M = "M"
+    POLYPLOID = "polyploid"
+    DEAD = "dead"
+    UNCALLED = "uncalled"
+
+
+class Stage(StrEnum):
+    """A stage of mitosis, in order."""
+
+    PROPHASE = "prophase"
+    PROMETAPHASE = "prometaphase"
+    METAPHASE = "metaphase"
+    ANAPHASE = "anaphase"
+    TELOPHASE = "telophase"
+    CYTOKINESIS = "cytokinesis"
+
+
+class Exclusion(StrEnum):
+    """Why a row is left out of the fractions."""
+
+    BORDER = "border"
+    CLUSTER = "cluster"
+    FRAGMENT = "fragment"
+    DEBRIS = "debris"
+    BLURRED = "blurred"
+    USER = "user"
