@@ -60,6 +60,8 @@ class Calling(_Frozen):
     """The values of a sample-sheet column that mark controls."""
     gates: Path | None = None
     """A gates.toml whose gates are held fixed."""
+    ploidy: bool = True
+    """False for one confocal slice or a maximum projection, which hold only part of a cell's DNA."""
 
 
 class Settings(Reading, Outlining, Calling):

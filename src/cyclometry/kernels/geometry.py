@@ -1,0 +1,140 @@
+"""Moments, outlines and convex hulls of labelled objects."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cyclometry.image import FloatImage, Labels, Values
+from cyclometry.kernels.compiled import kernel
+from cyclometry.kernels.neighbourhood import Indices
+
+
+@kernel
+def moments(indices: Indices, starts: Indices, height: int, width: int) -> tuple[Values, Values, Indices]:
+    """Per object, in voxels: the centre (n, 3), the covariance (n, 3, 3), and the box (n, 2, 3), inclusive."""
+    count = len(starts) - 1
+    centres, covariances = np.zeros((count, 3)), np.zeros((count, 3, 3))
+    boxes = np.zeros((count, 2, 3), np.int64)
+    for n in range(count):
+        first, end = starts[n], starts[n + 1]
+        while first < end:
+            # A run of neighbours along x adds its sums in closed form.
+            line, x = divmod(indices[first], width)
+            z, y = divmod(line, height)
+            run = 1
+            while first + run < end and x + run < width and indices[first + run] == indices[first] + run:
+                run += 1
+            middle = (float(z), float(y), x + (run - 1) / 2)
+            low, high = (z, y, x), (z, y, x + run - 1)
+            for a in range(3):
+                centres[n, a] += run * middle[a]
+                boxes[n, 0, a] = low[a] if first == starts[n] else min(boxes[n, 0, a], low[a])
+                boxes[n, 1, a] = max(boxes[n, 1, a], high[a])
+                for b in range(3):
+                    covariances[n, a, b] += run * middle[a] * middle[b]
+            covariances[n, 2, 2] += run * (run * run - 1) / 12
+            first += run
+        size = max(end - starts[n], 1)
+        for a in range(3):
+            centres[n, a] /= size
+        for a in range(3):
+            for b in range(3):
+                covariances[n, a, b] = covariances[n, a, b] / size - centres[n, a] * centres[n, b]
+    return centres, covariances, boxes
+
+
+@kernel
+def edges(labels: Labels, image: FloatImage, count: int) -> Values:
+    """Per object, within planes: pixel sides facing background, sides facing another object, and the
+    summed fall of `image` across the first kind."""
+    sums = np.zeros((count + 1, 3))
+    depth, height, width = labels.shape
+    for z in range(depth):
+        for y in range(height):
+            for x in range(width):
+                here = labels[z, y, x]
+                for v, u in ((max(y - 1, 0), x), (y, max(x - 1, 0))):
+                    there = labels[z, v, u]
+                    if here == there:
+                        continue
+                    if here > 0 and there > 0:
+                        sums[here, 1] += 1
+                        sums[there, 1] += 1
+                    else:
+                        fall = image[z, y, x] - image[z, v, u]
+                        sums[here + there, 0] += 1
+                        sums[here + there, 2] += fall if here > 0 else -fall
+    return sums[1:]
+
+
+@kernel
+def _hull(shadow: NDArray[np.uint8]) -> Indices:
+    """The corners of the convex hull, as (y, x): down the left side, up the right, the first one repeated."""
+    height, width = shadow.shape
+    corners = np.empty((2 * height + 1, 2), np.int64)
+    size = 0
+    for side in range(2):
+        floor = max(size, 1)
+        for line in range(height):
+            y = line if side == 0 else height - 1 - line
+            x = 0 if side == 0 else width - 1
+            while 0 <= x < width and not shadow[y, x]:
+                x += 1 - 2 * side
+            if not 0 <= x < width:
+                continue
+            while size > floor:
+                ay, ax = corners[size - 2, 0], corners[size - 2, 1]
+                if (corners[size - 1, 0] - ay) * (x - ax) - (corners[size - 1, 1] - ax) * (y - ay) > 0:
+                    break
+                size -= 1
+            corners[size, 0], corners[size, 1] = y, x
+            size += 1
+    corners[size, 0], corners[size, 1] = corners[0, 0], corners[0, 1]
+    return corners[: size + 1]
+
+
+@kernel
+def _deepest_notch(shadow: NDArray[np.uint8], corners: Indices) -> float:
+    deepest = 0.0
+    for y in range(1, shadow.shape[0] - 1):
+        for x in range(1, shadow.shape[1] - 1):
+            inner = shadow[y - 1, x] and shadow[y + 1, x] and shadow[y, x - 1] and shadow[y, x + 1]
+            if not shadow[y, x] or inner:
+                continue
+            nearest = math.inf
+            for c in range(len(corners) - 1):
+                dy, dx = corners[c + 1, 0] - corners[c, 0], corners[c + 1, 1] - corners[c, 1]
+                if dy or dx:
+                    across = dy * (x - corners[c, 1]) - dx * (y - corners[c, 0])
+                    nearest = min(nearest, across * across / (dy * dy + dx * dx))
+                    if nearest <= deepest:
+                        break
+            if nearest < math.inf:
+                deepest = max(deepest, nearest)
+    return math.sqrt(deepest)
+
+
+@kernel
+def shadows(labels: Labels, boxes: Indices) -> Values:
+    """Of each object's projection along z, in pixels: its area, its convex hull's, and its deepest notch."""
+    result = np.zeros((len(boxes), 3))
+    for n in range(len(boxes)):
+        top, left = boxes[n, 0, 1], boxes[n, 0, 2]
+        height, width = boxes[n, 1, 1] - top + 1, boxes[n, 1, 2] - left + 1
+        shadow = np.zeros((height + 2, width + 2), np.uint8)
+        for z in range(boxes[n, 0, 0], boxes[n, 1, 0] + 1):
+            for y in range(height):
+                for x in range(width):
+                    if labels[z, top + y, left + x] == n + 1 and not shadow[y + 1, x + 1]:
+                        shadow[y + 1, x + 1] = 1
+                        result[n, 0] += 1
+        corners = _hull(shadow)
+        # Pick's theorem counts the hull's pixels from its polygon's area and the points on its sides.
+        twice = 2
+        for c in range(len(corners) - 1):
+            dy, dx = corners[c + 1, 0] - corners[c, 0], corners[c + 1, 1] - corners[c, 1]
+            twice += corners[c, 0] * dx - corners[c, 1] * dy + math.gcd(dy, dx)
+        result[n, 1] = twice / 2
+        result[n, 2] = _deepest_notch(shadow, corners)
+    return result

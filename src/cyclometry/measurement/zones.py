@@ -1,0 +1,79 @@
+"""The voxels that belong to each nucleus: the nucleus, a rim for its blurred light, and a cytoplasmic ring."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cyclometry.image import Labels, RawImage, Spacing, Values
+from cyclometry.kernels.neighbourhood import FAR, Indices, group_voxels, nearest_object
+
+# In nuclear diameters from the outline. For a 14 µm nucleus the ring lies 1 to 2.5 µm outside it.
+RIM_END = 0.15
+RING_START, RING_END = 0.07, 0.18
+BACKGROUND_START = 0.35
+
+
+@dataclass(frozen=True)
+class Zone:
+    """Flat voxel indices, grouped by nucleus."""
+
+    indices: Indices
+    starts: Indices
+
+    @property
+    def sizes(self) -> Indices:
+        return np.diff(self.starts)
+
+    def values(self, image: RawImage) -> NDArray[np.float32]:
+        return image.take(self.indices).astype(np.float32, copy=False)
+
+    def sums(self, values: RawImage) -> Values:
+        sums = np.zeros(len(self.starts) - 1)
+        filled = self.sizes > 0
+        if filled.any():
+            sums[filled] = np.add.reduceat(values, self.starts[:-1][filled], dtype=np.float64)
+        return sums
+
+    def ordered(self, image: RawImage) -> NDArray[np.float32]:
+        """The values, sorted within each nucleus."""
+        values = self.values(image)
+        bounds = self.starts.tolist()
+        # NumPy's vectorised sort, called once per nucleus, outruns a compiled selection.
+        for index in range(len(bounds) - 1):
+            values[bounds[index] : bounds[index + 1]].sort()
+        return values
+
+    def quantile(self, ordered: NDArray[np.float32], share: float) -> Values:
+        """Of each nucleus's `ordered` values, interpolated; NaN where it has none."""
+        result = np.full(len(self.starts) - 1, np.nan)
+        filled = self.sizes > 0
+        place = self.starts[:-1][filled] + share * (self.sizes[filled] - 1)
+        below, above = ordered[np.floor(place).astype(np.int64)], ordered[np.ceil(place).astype(np.int64)]
+        result[filled] = below + (place % 1) * (above - below)
+        return result
+
+
+@dataclass(frozen=True)
+class Zones:
+    """A voxel between two nuclei goes to the nearer, so no zone holds a neighbour's nucleus or ring."""
+
+    rim: Zone
+    ring: Zone
+    distance: NDArray[np.uint8]
+
+
+def nucleus_zone(labels: Labels, count: int) -> Zone:
+    return Zone(*group_voxels(labels, (labels == 0).view(np.uint8), count, 0, 0))
+
+
+def outer_zones(labels: Labels, count: int, spacing_um: Spacing, diameter_um: float) -> Zones:
+    # Around nuclei of a few pixels, each zone must still be a whole pixel wide.
+    diameter_um = max(diameter_um, 10 * max(spacing_um[1:]))
+    owner, distance = nearest_object(labels, spacing_um, BACKGROUND_START * diameter_um)
+
+    def between(start: float, end: float) -> Zone:
+        low, high = (round(edge / BACKGROUND_START * FAR) for edge in (start, end))
+        return Zone(*group_voxels(owner, distance, count, max(low, 1), high))
+
+    return Zones(rim=between(0, RIM_END), ring=between(RING_START, RING_END), distance=distance)
