@@ -1,0 +1,166 @@
+"""Two small simulated experiments, written as a microscope and its user would leave them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import tifffile
+
+from cyclometry.files import atomically, write_text
+from cyclometry.settings import Sensor
+from cyclometry.simulation.recipe import Look, Optics, Population
+from cyclometry.simulation.scene import Scene, simulate_scene
+from cyclometry.simulation.truth import true_fractions
+from cyclometry.vocabulary import Phase, Role, Stage
+
+_CHANNEL_NAMES: Mapping[str, str] = {
+    Role.DNA: "DAPI",
+    Role.EDU: "EdU",
+    Role.PH3: "pH3",
+    Role.HISTONE: "H2B",
+    Role.GEMININ: "Geminin",
+    Role.CDT1: "Cdt1",
+}
+_NO_SPINDLE: Mapping[str, float] = {Stage.PROPHASE: 0.04, Stage.PROMETAPHASE: 0.9, Stage.METAPHASE: 0.06}
+
+_TREATMENT_OF_ROW = {
+    "B": ("DMSO", Population({"G1": 0.53, "S": 0.27, "G2": 0.15, "M": 0.04, "dead": 0.01})),
+    "C": ("palbociclib", Population({"G1": 0.89, "S": 0.03, "G2": 0.065, "M": 0.005, "dead": 0.01})),
+    "D": ("nocodazole", Population({"G1": 0.16, "S": 0.17, "G2": 0.2, "M": 0.44, "dead": 0.03}, _NO_SPINDLE)),
+}
+_REPLICATES = 4
+_PLATE_OPTICS = Optics(blur_um=0.6, shading=0.2)
+
+_TUMOUR_ON_DAY = {
+    0: Population({"G1": 0.52, "S": 0.3, "G2": 0.14, "M": 0.04}, debris=0.1),
+    1: Population({"G1": 0.27, "S": 0.22, "G2": 0.16, "M": 0.35}, _NO_SPINDLE, misaligned=0.9, debris=0.1),
+    2: Population(
+        {"G1": 0.42, "S": 0.18, "G2": 0.13, "M": 0.27}, _NO_SPINDLE, 0.1, 0.05, misaligned=0.9, debris=0.1
+    ),
+    4: Population(
+        {"G1": 0.72, "S": 0.12, "G2": 0.07, "M": 0.09}, _NO_SPINDLE, 0.2, 0.12, misaligned=0.9, debris=0.1
+    ),
+}
+_TUMOUR_OPTICS = Optics(
+    photons=150,
+    gain=4,
+    offset=150,
+    saturation=4095,
+    background=0.02,
+    mottle=0.01,
+    blur_um=0.5,
+    axial_blur_um=1.3,
+    haze=0.12,
+    fading={Role.HISTONE: 2, Role.GEMININ: 4, Role.CDT1: 2.5},
+    shift_um={Role.GEMININ: (0, 1.8, -0.4), Role.CDT1: (-1, 1.5, 0.3)},
+    bleed={(Role.GEMININ, Role.HISTONE): 0.05},
+)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    images: Path
+    """A folder of OME-TIFFs."""
+    samples: Path
+    """The sample sheet."""
+    fucci: Sensor | None
+    fractions: pd.DataFrame
+    """The true share of each phase, in a column each, indexed by well or by file name."""
+
+
+@dataclass(frozen=True)
+class Demo:
+    plate: Experiment
+    tumour: Experiment
+
+
+def write_demo(folder: Path, seed: int = 0) -> Demo:
+    return Demo(write_plate(folder / "plate", seed), write_tumour(folder / "tumour", seed))
+
+
+def write_plate(folder: Path, seed: int = 0) -> Experiment:
+    """Twelve wells of two fields: controls, a G1 arrest and a mitotic arrest."""
+    rng = np.random.default_rng(seed)
+    sheet, fractions = [], {}
+    for row, (treatment, population) in _TREATMENT_OF_ROW.items():
+        for replicate in range(1, _REPLICATES + 1):
+            well = f"{row}{replicate + 1:02}"
+            in_well = _vary(population, rng)
+            truths = []
+            for site in (1, 2):
+                scene = simulate_scene(
+                    (600, 600),
+                    (0.8, 0.8),
+                    cells=int(rng.integers(230, 270)),
+                    roles=(Role.DNA, Role.EDU, Role.PH3),
+                    population=in_well,
+                    look=Look(separation=1.45),
+                    optics=_PLATE_OPTICS,
+                    seed=int(rng.integers(2**31)),
+                )
+                write_scene(folder / "images" / f"demo_{well}_s{site}.ome.tif", scene)
+                truths.append(scene.truth.assign(cell=2 * scene.truth["cell"] + site))
+            fractions[well] = true_fractions(pd.concat(truths))
+            control = "yes" if treatment == "DMSO" else "no"
+            sheet.append({"well": well, "treatment": treatment, "replicate": replicate, "control": control})
+    return _finish(folder, pd.DataFrame(sheet), None, fractions)
+
+
+def write_tumour(folder: Path, seed: int = 0) -> Experiment:
+    """One position on four days: a spindle poison arrests cells in mitosis, and they slip back into G1."""
+    rng = np.random.default_rng(seed)
+    sheet, fractions = [], {}
+    for day, population in _TUMOUR_ON_DAY.items():
+        scene = simulate_scene(
+            (30, 288, 288),
+            (2.0, 0.7, 0.7),
+            cells=230 - 12 * day,
+            roles=(Role.HISTONE, Role.GEMININ, Role.CDT1),
+            arrangement="tissue",
+            fucci="sa",
+            population=population,
+            look=Look(roughness=0.07, bent=0.25, expression_spread=0.25),
+            optics=_TUMOUR_OPTICS,
+            seed=int(rng.integers(2**31)),
+        )
+        name = f"tumour_day{day}.ome.tif"
+        write_scene(folder / "images" / name, scene)
+        fractions[name] = true_fractions(scene.truth, "reporter_phase")
+        sheet.append(
+            {"file": name, "subject": "mouse 1", "position": 1, "treatment": "eribulin", "time": day}
+        )
+    return _finish(folder, pd.DataFrame(sheet), "sa", fractions)
+
+
+def write_scene(path: Path, scene: Scene) -> None:
+    """Save an OME-TIFF that states its channels and voxel size."""
+    pixels = np.stack(list(scene.channels.values()))
+    z_um, y_um, x_um = scene.spacing_um
+    metadata: dict[str, object] = {
+        "axes": "CZYX",
+        "Description": "Simulated by cyclometry",
+        "Channel": {"Name": [_CHANNEL_NAMES.get(role, role.upper()) for role in scene.channels]},
+        "PhysicalSizeY": y_um,
+        "PhysicalSizeX": x_um,
+    }
+    if pixels.shape[1] > 1:
+        metadata["PhysicalSizeZ"] = z_um
+    with atomically(path) as draft:
+        tifffile.imwrite(draft, pixels, ome=True, photometric="minisblack", metadata=metadata)
+
+
+def _vary(population: Population, rng: np.random.Generator) -> Population:
+    """Replicate wells differ by more than counting alone would make them."""
+    phases = {phase: share * rng.lognormal(0, 0.06) for phase, share in population.phases.items()}
+    return Population(phases, population.stages, micronucleated=0.01, debris=0.02)
+
+
+def _finish(
+    folder: Path, sheet: pd.DataFrame, fucci: Sensor | None, fractions: dict[str, dict[str, float]]
+) -> Experiment:
+    write_text(folder / "samples.csv", sheet.to_csv(index=False, lineterminator="\n"))
+    table = pd.DataFrame.from_dict(fractions, orient="index").fillna(0.0)
+    in_order = [str(phase) for phase in Phase if phase in table]
+    return Experiment(folder / "images", folder / "samples.csv", fucci, table.loc[list(fractions), in_order])

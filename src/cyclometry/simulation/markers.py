@@ -1,0 +1,123 @@
+"""How bright each marker is in a cell's nucleus and cytoplasm. One is a typical positive nucleus."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from cyclometry.settings import Sensor
+from cyclometry.simulation.cycle import Cell
+from cyclometry.simulation.recipe import Look
+from cyclometry.vocabulary import Phase, Role, Stage
+
+Level = tuple[float, float]
+"""In the nucleus and in the cytoplasm. For a chromatin role the first is per unit of DNA."""
+
+_MPM2: Mapping[Stage, Level] = {
+    Stage.PROPHASE: (1.0, 0.3),
+    Stage.PROMETAPHASE: (1.05, 1.25),
+    Stage.METAPHASE: (1.05, 1.3),
+    Stage.ANAPHASE: (0.85, 1.0),
+    Stage.CYTOKINESIS: (0.55, 0.65),
+    Stage.TELOPHASE: (0.6, 0.3),
+}
+_PH3: Mapping[Stage, float] = {
+    Stage.PROPHASE: 1.0,
+    Stage.PROMETAPHASE: 2.0,
+    Stage.METAPHASE: 2.2,
+    Stage.ANAPHASE: 0.8,
+    Stage.CYTOKINESIS: 0.25,
+    Stage.TELOPHASE: 0.1,
+}
+# Geminin is destroyed from the onset of anaphase.
+_GEMININ_AFTER_METAPHASE = {Stage.ANAPHASE: 0.5, Stage.CYTOKINESIS: 0.1, Stage.TELOPHASE: 0.04}
+_BOTH_COLOURS_UNTIL = 0.3
+"""The share of S phase for which the original sensor's Cdt1 probe lingers."""
+_UNSPECIFIC = 0.02
+
+
+def marker_levels(cell: Cell, sensor: Sensor, look: Look, rng: np.random.Generator) -> dict[str, Level]:
+    """Every role's level, so that the channels asked for do not change a seed's cells."""
+    dna, histone, cdt1, geminin, mpm2, ph3, edu = rng.standard_normal(7).tolist()
+    expressed = 0.0 if cell.silent else 1.0
+    return {
+        Role.DNA: _varied((1.0, look.cytoplasm), look.dna_spread * dna),
+        Role.HISTONE: _varied((1.0, look.cytoplasm), look.expression_spread * histone),
+        Role.CDT1: _varied(_soluble(cell, expressed * _cdt1(cell, sensor)), look.expression_spread * cdt1),
+        Role.GEMININ: _varied(
+            _soluble(cell, expressed * _geminin(cell, sensor)), look.expression_spread * geminin
+        ),
+        Role.MPM2: _varied(_mpm2(cell), 0.15 * mpm2),
+        Role.PH3: _varied((_ph3(cell), 0.0), 0.25 * ph3),
+        Role.EDU: _varied((_edu(cell), 0.0), 0.25 * edu),
+    }
+
+
+def reporter_phase(cell: Cell, sensor: Sensor) -> Phase:
+    """The finest phase that the sensor's colours, and the sight of mitosis, can tell."""
+    if cell.phase in (Phase.M, Phase.DEAD):
+        return cell.phase
+    if _cycle_time(cell) < 1:
+        return Phase.G1
+    if sensor == "sa":
+        return Phase.G1_S if _cycle_time(cell) < 1 + _BOTH_COLOURS_UNTIL else Phase.S_G2
+    return Phase.S if _cycle_time(cell) < 2 else Phase.G2
+
+
+def _varied(level: Level, log_factor: float) -> Level:
+    factor = float(np.exp(log_factor))
+    return level[0] * factor, level[1] * factor
+
+
+def _cycle_time(cell: Cell) -> float:
+    """G1 runs from 0 to 1, S to 2 and G2 to 3, where mitosis stays."""
+    if cell.phase == Phase.M:
+        return 3.0
+    start = {Phase.S: 1, Phase.STALLED_S: 1, Phase.G2: 2}.get(cell.phase, 0)
+    return start + cell.progress
+
+
+def _soluble(cell: Cell, level: float) -> Level:
+    """A nuclear protein is diluted into the whole cell when the envelope breaks."""
+    return (0.6 * level, 0.6 * level) if cell.is_open else (level, 0.0)
+
+
+def _cdt1(cell: Cell, sensor: Sensor) -> float:
+    time = _cycle_time(cell)
+    if cell.phase == Phase.DEAD:
+        return 0.0
+    if sensor == "sa":
+        fall = 1 + _BOTH_COLOURS_UNTIL
+        return float(np.interp(time, [0, 0.05, 0.15, 1, fall, fall + 0.02], [0, 0.02, 0.4, 1.4, 0.4, 0.005]))
+    # These probes are destroyed by replication itself, and return as soon as it ends.
+    return float(np.interp(time, [0, 0.97, 1, 2, 2.05, 3], [0.8, 1.3, 0.005, 0.005, 0.35, 0.9]))
+
+
+def _geminin(cell: Cell, sensor: Sensor) -> float:
+    if cell.stage in _GEMININ_AFTER_METAPHASE:
+        return _GEMININ_AFTER_METAPHASE[cell.stage]
+    if cell.phase == Phase.DEAD:
+        return 0.0
+    onset = 0.3 if sensor == "sa" else 0.15
+    return float(np.interp(_cycle_time(cell), [0.98, 1, 2, 3], [0.005, onset, 1.1, 1.6]))
+
+
+def _mpm2(cell: Cell) -> Level:
+    if cell.stage is not None:
+        return _MPM2[cell.stage]
+    if cell.phase == Phase.DEAD:
+        return 0.35, 0.1
+    return 0.1 + 0.02 * _cycle_time(cell), 0.04
+
+
+def _ph3(cell: Cell) -> float:
+    if cell.stage is not None:
+        return _PH3[cell.stage]
+    if cell.phase == Phase.DEAD:
+        return 0.15  # Dead cells are sticky for antibodies.
+    return float(np.interp(_cycle_time(cell), [2.8, 3], [_UNSPECIFIC, 0.08]))
+
+
+def _edu(cell: Cell) -> float:
+    if cell.phase != Phase.S:
+        return _UNSPECIFIC
+    return 0.35 + 0.85 * float(np.sin(np.pi * cell.progress))
