@@ -1,0 +1,129 @@
+"""Which samples are controls. Only negative controls are expected to cycle normally."""
+
+from collections.abc import Mapping, Sequence
+
+from cyclometry.errors import InputError, SettingsError
+from cyclometry.inputs.names import find_column, fold, listing, plain_name, suggestion
+from cyclometry.inputs.numbers import MISSING, readings, whole_number
+from cyclometry.inputs.wells import parse_well
+
+Values = dict[str, str]
+
+_YES = {"true", "yes", "y", "t", "x", "✓", "wahr", "vrai", "control", "ctrl"}
+_NO = {"false", "no", "n", "f", "falsch", "faux", "none", "sample", "test", "treated", "treatment", "trt"}
+_NO |= {"compound", "drug", "dose", "experimental", "empty", "blank"}
+_UNTREATED = {
+    "negative",
+    "neg",
+    "negcon",
+    "nc",
+    "vehicle",
+    "dmso",
+    "untreated",
+    "mock",
+    "nt",
+    "scr",
+    "scrambled",
+}
+_POSITIVE = {"positive", "pos", "poscon", "pc", "+"}
+
+
+def mark_controls(
+    samples: list[Values], control: Mapping[str, Sequence[str]], listed: list[Values], notes: list[str]
+) -> tuple[list[bool], list[bool]]:
+    """Whether each sample is a negative control, and a positive one. `listed` are the sheet's own rows."""
+    marks = {fold(row.get("control", "")) for row in (*samples, *listed)}
+    kinds = [_kind(sample.get("control", ""), marks) for sample in samples]
+    positive = [
+        kind == "positive" or _kind(sample.get("positive_control", ""), set()) in ("negative", "positive")
+        for sample, kind in zip(samples, kinds, strict=True)
+    ]
+    if control:
+        negative = _chosen(samples, control, listed, notes)
+        return negative, [
+            is_positive and not is_chosen for is_positive, is_chosen in zip(positive, negative, strict=True)
+        ]
+    if None in kinds:
+        word = samples[kinds.index(None)]["control"]
+        raise InputError(
+            f"The control column has {word!r}, which does not say whether that is a negative control.\n"
+            f"Write negative, positive or nothing there, or choose with --control control={word}."
+        )
+    negative = [
+        kind == "negative" and not is_positive for kind, is_positive in zip(kinds, positive, strict=True)
+    ]
+    if not any(negative):
+        _suggest(samples, notes)
+    return negative, positive
+
+
+def _kind(text: str, marks: set[str]) -> str | None:
+    """What a mark means, "negative", "positive" or "", or None if that is not known."""
+    mark, number = fold(text), whole_number(text)
+    word = plain_name(mark).removesuffix("control").removesuffix("ctrl").strip("_") or mark
+    # Some sheets write -1 and 1, or - and +, for the two kinds; alone, 1 is yes and - is no.
+    if number == 1:
+        return "positive" if any(whole_number(other) == -1 for other in marks) else "negative"
+    if number == -1 or (mark == "-" and "+" in marks) or word in _YES | _UNTREATED:
+        return "negative"
+    if word in _POSITIVE:
+        return "positive"
+    return "" if number == 0 or mark in MISSING or word in _NO else None
+
+
+def _chosen(
+    samples: list[Values], control: Mapping[str, Sequence[str]], listed: list[Values], notes: list[str]
+) -> list[bool]:
+    """Samples that have one of the values in every column named."""
+    everything = [*samples, *listed]
+    columns = list(dict.fromkeys(column for row in everything for column, text in row.items() if text))
+    wanted: dict[str, list[str]] = {}
+    for typed, values in control.items():
+        column = find_column(typed, columns)
+        if column is None:
+            raise SettingsError(
+                f"--control names the column {typed}, but the columns are {listing(columns)}."
+                f"{suggestion(typed, columns)}\nA sample sheet, given with --samples, adds its own."
+            )
+        present = list(dict.fromkeys(row.get(column, "") for row in everything))
+        for value in values:
+            if not any(_is_same(column, value, text) for text in present):
+                raise SettingsError(
+                    f"--control {typed}={value} matches nothing.{suggestion(value, present)}\n"
+                    f"The values of {typed} are {listing(text or '(empty)' for text in present)}."
+                )
+        wanted.setdefault(column, []).extend(values)
+
+    def is_control(row: Values) -> bool:
+        return all(
+            any(_is_same(column, value, row.get(column, "")) for value in values)
+            for column, values in wanted.items()
+        )
+
+    described = " and ".join(f"{column} {' or '.join(values)}" for column, values in wanted.items())
+    if not any(map(is_control, everything)):
+        raise SettingsError(
+            f"No sample has {described}.\nA control must match every column that --control names."
+        )
+    chosen = [is_control(sample) for sample in samples]
+    if not any(chosen):
+        notes.append(f"No control ({described}) is in the input.")
+    return chosen
+
+
+def _is_same(column: str, typed: str, text: str) -> bool:
+    if column == "well":
+        return parse_well(typed) == text
+    number = readings(typed)[0]
+    return fold(typed) == fold(text) or (number is not None and number == readings(text)[0])
+
+
+def _suggest(samples: list[Values], notes: list[str]) -> None:
+    for column in dict.fromkeys(column for sample in samples for column in sample):
+        texts = dict.fromkeys(sample.get(column, "") for sample in samples)
+        likely = [text for text in texts if fold(text) in _UNTREATED | {"control", "ctrl"}]
+        if likely and len(texts) > 1:
+            notes.append(
+                f"No controls are marked. If {likely[0]} is one, pass --control {column}={likely[0]}."
+            )
+            return
