@@ -1,0 +1,109 @@
+"""From the rows of a whole experiment to a phase for each."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from cyclometry.classification.assay import PHASES, Assay, Calls, Rule
+from cyclometry.classification.dna import call_dna
+from cyclometry.classification.dna_content import dna_content
+from cyclometry.classification.edu import call_edu
+from cyclometry.classification.exclusions import screen_rows
+from cyclometry.classification.experiment import Concern, Experiment
+from cyclometry.classification.gates import Gate, Overrides
+from cyclometry.classification.ph3 import call_ph3
+from cyclometry.errors import SettingsError
+from cyclometry.settings import Sensor
+from cyclometry.vocabulary import REPORTER_ROLES
+
+# Each overrules those before it. A new marker is one file, and one entry here.
+ASSAYS: tuple[Assay, ...] = (
+    call_dna,
+    call_edu,
+    call_ph3,
+)
+
+
+@dataclass(frozen=True)
+class Called:
+    """The calls, and what is needed to judge them. The tables by sample share one order."""
+
+    cells: pd.DataFrame
+    """The rows as given, with dna_content, cell, phase, stage, confidence, reason and excluded."""
+    gates: list[Gate]
+    notes: list[str]
+    concerns: list[Concern]
+    samples: pd.DataFrame
+    """One row per sample: the sheet's columns."""
+    sample_numbers: np.typing.NDArray[np.intp]
+    """Each row's place in `samples`."""
+    peaks: pd.DataFrame
+    """By sample: batch, two_n (the DNA total at 2N), drift, g1_cv and peak_ratio; empty if unresolved."""
+    possible: pd.DataFrame
+    """By sample and phase: whether the data could show that phase."""
+    gate_shift: pd.DataFrame
+    """By sample and phase: the furthest the fraction moves when one assay's gates move plausibly."""
+
+
+def classify(
+    cells: pd.DataFrame,
+    samples: pd.DataFrame | None = None,
+    *,
+    fucci: Sensor | None = None,
+    overrides: Overrides | None = None,
+    whole_dna: bool = True,
+) -> Called:
+    """Call every row's phase, with gates found from the whole experiment.
+
+    `samples` has a row per sample; its plate, cell_line and control columns guide the anchoring of 2N.
+    Without it, those columns are taken from `cells`. `whole_dna` is False for images that hold only a part
+    of each nucleus's DNA: one confocal slice, or a maximum projection.
+    """
+    experiment = Experiment(cells, samples, overrides or Overrides(), whole_dna)
+    assays = _assays(experiment, fucci)
+    screening = screen_rows(experiment)
+    rules = [rule for assay in assays if (rule := assay(experiment))]
+    content = dna_content(experiment)
+    experiment.gates.refuse_unused()
+
+    def call(nudged: Rule | None = None, nudge: float = 0) -> Calls:
+        calls = Calls(experiment, explained=nudged is None)
+        for rule in (*rules, screening):
+            rule(calls, nudge if rule is nudged else 0)
+        return calls
+
+    calls = call()
+    fractions = calls.fractions()
+    shift = np.zeros_like(fractions)
+    for rule in rules:
+        for nudge in (-1, 1):
+            shift = np.maximum(shift, np.abs(call(rule, nudge).fractions() - fractions))
+
+    by_phase = partial(pd.DataFrame, index=experiment.sample_names, columns=[phase.value for phase in PHASES])
+    return Called(
+        cells=cells.assign(dna_content=content.values, **calls.columns()),
+        gates=experiment.gates.gates,
+        notes=list(dict.fromkeys(experiment.notes)),
+        concerns=experiment.concerns,
+        samples=experiment.samples,
+        sample_numbers=experiment.sample,
+        peaks=content.peaks,
+        possible=by_phase(calls.possible),
+        gate_shift=by_phase(shift),
+    )
+
+
+def _assays(experiment: Experiment, fucci: Sensor | None) -> tuple[Assay, ...]:
+    if fucci is not None:
+        from cyclometry.classification.fucci import call_fucci
+
+        return (partial(call_fucci, sensor=fucci),)
+    for role in REPORTER_ROLES:
+        if any(f"{role}_{measure}" in experiment.cells for measure in ("total", "mean", "median")):
+            raise SettingsError(
+                f"There is a {role} channel, and its meaning depends on the FUCCI sensor.\n"
+                "Name the sensor with --fucci sa, ca or pip."
+            )
+    return ASSAYS

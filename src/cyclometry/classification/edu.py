@@ -1,0 +1,54 @@
+"""S phase from EdU or BrdU."""
+
+import numpy as np
+
+from cyclometry.classification.assay import Calls, Rule
+from cyclometry.classification.dna_content import dna_content
+from cyclometry.classification.experiment import Experiment, Rows
+from cyclometry.classification.markers import gate_marker, read_marker
+from cyclometry.classification.thresholds import NEAREST_GATE, split
+from cyclometry.vocabulary import Phase, Role
+
+_FEWEST_POSITIVE_SHARE = 0.005
+
+
+def call_edu(experiment: Experiment) -> Rule | None:
+    marker = read_marker(experiment, Role.EDU)
+    if marker is None:
+        return None
+    content = dna_content(experiment)
+    mid_s = np.abs(content.values - 2.95) < 0.3
+
+    def find(rows: Rows) -> tuple[float, str]:
+        found = split(marker.widths[rows])
+        if found.positives is not None:
+            return found.foot, "the foot of the negative peak"
+        # Weak labelling makes a shoulder, not a peak. Cells half way through S phase show where it lies.
+        replicating = marker.widths[rows[mid_s[rows]]]
+        if len(replicating) >= 20 and (typical := float(np.median(replicating))) > NEAREST_GATE:
+            gate = max(NEAREST_GATE, min(found.foot, typical / 2.5))
+            return gate, "between the negative peak and the cells with mid-S DNA"
+        return found.foot, "beyond the negative peak; positives make no peak of their own"
+
+    gated = gate_marker(experiment, marker, find)
+    unmeasured = np.isnan(gated.height)
+    positive = gated.positive() & experiment.usable
+    cells = experiment.count(experiment.usable)
+    dark = experiment.count(positive) <= _FEWEST_POSITIVE_SHARE * cells
+    experiment.flag(
+        np.flatnonzero(dark & (cells > 0)), "EdU has no signal: no cell replicates, or it is missing"
+    )
+
+    def rule(calls: Calls, nudge: float) -> None:
+        between = calls.are(Phase.S) & ~unmeasured
+        surest = np.minimum(calls.confidence, gated.confidence) if nudge == 0 else 0.0
+        for where, phase, reason in (
+            (between, Phase.STALLED_S, "DNA between 2N and 4N, but no EdU"),
+            (calls.are(Phase.G1) & ~unmeasured, Phase.G1, "2N DNA and no EdU"),
+            (calls.are(Phase.G2_M) & ~unmeasured, Phase.G2_M, "4N DNA and no EdU"),
+        ):
+            calls.assign(where, phase, reason, surest, samples=content.resolved)
+        replicating = gated.positive(nudge) & ~calls.are(Phase.SUB_G1, Phase.POLYPLOID)
+        calls.assign(replicating, Phase.S, "EdU-positive", gated.confidence)
+
+    return rule

@@ -1,0 +1,93 @@
+"""Rows that no assay should count or learn from: cut, blurred, debris, or struck out by the user."""
+
+import numpy as np
+import pandas as pd
+
+from cyclometry.classification.assay import Calls, Rule
+from cyclometry.classification.experiment import Experiment, Mask
+from cyclometry.classification.gates import EVERYWHERE
+from cyclometry.errors import SettingsError
+from cyclometry.vocabulary import Exclusion
+
+_DEBRIS_SIZE = 0.12
+_BLURRED_SHARPNESS = 0.6
+_FEWEST_TO_JUDGE_FOCUS = 5
+
+
+def screen_rows(experiment: Experiment) -> Rule:
+    """Narrow `experiment.usable`, and return the rule that marks what was left out."""
+    struck = _struck_out(experiment)
+    cut = experiment.is_true("touches_border")
+    # Dropping only the nuclei that touch the border would drop more large ones than small ones.
+    outside = ~experiment.is_true("in_frame") if "in_frame" in experiment.cells else cut
+    debris = _debris(experiment, ~struck & ~cut) & ~cut
+    blurred = _blurred(experiment, ~struck & ~cut & ~debris)
+    experiment.usable = ~(struck | cut | debris | blurred)
+    marks = (
+        (struck, Exclusion.USER, None),
+        (blurred, Exclusion.BLURRED, "its field is out of focus"),
+        (outside, Exclusion.BORDER, None),
+        (debris, Exclusion.DEBRIS, "far smaller than a nucleus"),
+    )
+    marks_in_use = [mark for mark in marks if mark[0].any()]
+
+    def rule(calls: Calls, nudge: float) -> None:
+        for where, why, reason in reversed(marks_in_use):
+            calls.exclude(where, why, reason)
+
+    return rule
+
+
+def _struck_out(experiment: Experiment) -> Mask:
+    overrides = experiment.overrides
+    for name in overrides.exclude_samples:
+        if name not in experiment.sample_names:
+            raise SettingsError(
+                f"exclude_samples names {name!r}, which is no sample here.\n"
+                f"Use a name from samples.csv, such as {experiment.sample_names[0]!r}."
+            )
+    samples = np.isin(experiment.sample_names, overrides.exclude_samples)
+    experiment.flag(np.flatnonzero(samples), "excluded by the user", "failed")
+    struck = samples[experiment.sample]
+    if overrides.exclude_fields:
+        fields = experiment.cells.get("field", pd.Series(index=experiment.cells.index, dtype=str)).astype(str)
+        struck |= fields.isin(overrides.exclude_fields).to_numpy()
+        # A field with no nuclei has no rows, so an unknown name need not be a mistake.
+        for name in sorted(set(overrides.exclude_fields) - set(fields.unique())):
+            experiment.notes.append(f"exclude_fields names {name!r}, but no nucleus has that field.")
+    return struck
+
+
+def _debris(experiment: Experiment, whole: Mask) -> Mask:
+    size = experiment.size()
+    if size is None or not (sizes := np.sort(size[whole & (size > 0)][:: 1 + len(size) // 100_000])).size:
+        return np.zeros(len(experiment), bool)
+    # The median by area, not by number, so that a shower of specks cannot become the typical nucleus.
+    typical = sizes[np.searchsorted(np.cumsum(sizes, dtype=float), sizes.sum(dtype=float) / 2)]
+    typical = min(typical, np.median(sizes[sizes > _DEBRIS_SIZE * typical]))
+    gate = experiment.gates.settle(
+        "debris_size", EVERYWHERE, _DEBRIS_SIZE, unit="of a typical nucleus", how="default", portable=True
+    )
+    return np.asarray(size < gate * typical)
+
+
+def _blurred(experiment: Experiment, judged: Mask) -> Mask:
+    """The rows of fields whose nuclei are much less sharp than those of the experiment's good fields."""
+    sharpness = experiment.column("sharpness")
+    if sharpness is None or "field" not in experiment.cells:
+        return np.zeros(len(experiment), bool)
+    names, _ = pd.factorize(experiment.cells["field"], use_na_sentinel=False)
+    field, _ = pd.factorize(experiment.sample * (names.max(initial=0) + 1) + names)
+    by_field = pd.Series(np.where(judged, sharpness, np.nan)).groupby(field).agg(["median", "count"])
+    medians = by_field["median"].where(by_field["count"] >= _FEWEST_TO_JUDGE_FOCUS)
+    gate = experiment.gates.settle(
+        "blurred_sharpness",
+        EVERYWHERE,
+        _BLURRED_SHARPNESS,
+        unit="of a sharp field",
+        how="default",
+        portable=True,
+    )
+    if medians.isna().all():
+        return np.zeros(len(experiment), bool)
+    return np.asarray((medians < gate * medians.quantile(0.75)).to_numpy()[field])

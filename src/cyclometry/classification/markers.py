@@ -1,0 +1,137 @@
+"""A marker's level in each cell, measured from its sample's negative peak, and the gate on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cyclometry.classification.assay import sureness
+from cyclometry.classification.dna_totals import dna_totals
+from cyclometry.classification.experiment import Batch, Experiment, Floats, Mask, Rows, once
+from cyclometry.classification.histograms import finite
+from cyclometry.classification.thresholds import FEWEST_VALUES, LONE_GATE, NEAREST_GATE, negative_peak
+
+WIDTHS = "widths above the negative peak"
+_FEWEST_FOR_OWN_PEAK = 40
+# Two people gating one plot by eye differ by about this factor in height above the negatives.
+_PLAUSIBLE_FACTOR = 1.3
+
+
+@dataclass(frozen=True)
+class Marker:
+    role: str
+    level: Floats
+    """The mean intensity of each row, corrected for uneven light."""
+    widths: Floats
+    """Each row's height above the negative peak, in widths of that peak."""
+    centre: Floats
+    """By sample: the place of the negative peak."""
+    width: Floats
+
+
+@dataclass(frozen=True)
+class GatedMarker:
+    height: Floats
+    """Each row's height above the negative peak, over that of its gate."""
+    confidence: Floats
+
+    def positive(self, nudge: float = 0) -> Mask:
+        return np.asarray(self.height > _PLAUSIBLE_FACTOR**nudge)
+
+
+@once
+def read_marker(experiment: Experiment, role: str) -> Marker | None:
+    level = _level(experiment, role)
+    if level is None:
+        return None
+    centre, width = experiment.per_sample(), experiment.per_sample()
+    even = _without_size(experiment, role, level)
+    for batch in experiment.batches:
+        centre[batch.samples], width[batch.samples] = _negative_peaks(experiment, batch, even)
+    widths = (even - centre[experiment.sample]) / width[experiment.sample]
+    return Marker(role, level, widths, centre, width)
+
+
+def gate_marker(
+    experiment: Experiment, marker: Marker, find: Callable[[Rows], tuple[float, str]]
+) -> GatedMarker:
+    """Gate each batch where `find` says, given its rows, unless the user has said otherwise."""
+    gate, by_hand = experiment.per_sample(), np.zeros(len(experiment.samples), bool)
+    for batch in experiment.batches:
+        rows = experiment.survey(batch.samples)
+        found, how = find(rows[np.isfinite(marker.widths[rows])])
+        widths = experiment.gates.settle(
+            f"{marker.role}_widths", batch.name, found, unit=WIDTHS, how=how, portable=True
+        )
+        for sample in batch.samples:
+            name = experiment.sample_names[sample]
+            by_hand[sample] = experiment.gates.set_by_user(marker.role, name, batch.name) is not None
+            level = float(marker.centre[sample] + widths * marker.width[sample])
+            if np.isfinite(level) or by_hand[sample]:
+                how = f"{widths:.3g} widths above {marker.centre[sample]:.4g}"
+                gate[sample] = experiment.gates.settle(
+                    marker.role, name, level, unit="intensity", how=how, within=batch.name
+                )
+    gate_widths = (gate - marker.centre) / marker.width
+    too_low = np.flatnonzero(by_hand & (gate_widths < NEAREST_GATE / 2))
+    experiment.flag(too_low, f"the {marker.role} gate that was set lies among the negative cells")
+    height = marker.widths / np.maximum(gate_widths, 1e-3)[experiment.sample]
+    if by_hand.any():
+        rows = np.flatnonzero(by_hand[experiment.sample])
+        sample = experiment.sample[rows]
+        reach = np.fmax(np.abs(gate - marker.centre), np.fmax(marker.width, 1e-9))
+        height[rows] = 1 + (marker.level[rows] - gate[sample]) / reach[sample]
+    distance = np.log(np.maximum(height, 1e-3)) / np.float32(np.log(_PLAUSIBLE_FACTOR))
+    return GatedMarker(height, sureness(distance))
+
+
+def _level(experiment: Experiment, role: str) -> Floats | None:
+    level = experiment.column(f"{role}_mean", f"{role}_median")
+    total, size = experiment.column(f"{role}_total"), experiment.size()
+    if level is None and total is not None:
+        level = total if size is None else total / np.where(size > 0, size, np.nan)
+    totals = dna_totals(experiment)
+    # Light multiplies the signal, not the camera's offset, so only a level free of background is divided.
+    if level is not None and totals and totals.light is not None and f"{role}_background" in experiment.cells:
+        return level / totals.light
+    return level
+
+
+def _without_size(experiment: Experiment, role: str, level: Floats) -> Floats:
+    """Divide by DNA a level that is really a total, whose negatives are twice as bright at 4N as at 2N."""
+    totals = dna_totals(experiment)
+    if totals is None or f"{role}_background" in experiment.cells:
+        return level
+    rows = experiment.survey(range(len(experiment.samples)))
+    rows = rows[np.isfinite(level[rows])]
+    octaves = totals.octaves[rows] - totals.tallest[experiment.sample[rows]]
+    growth = []
+    for sample in np.unique(experiment.sample[rows])[:48]:
+        here = experiment.sample[rows] == sample
+        peaks = [level[rows[here & (np.abs(octaves - peak) < 0.2)]] for peak in (-1, 0, 1)]
+        lower, upper = peaks[:2] if len(peaks[0]) > len(peaks[2]) else peaks[1:]
+        if min(len(lower), len(upper)) >= 8 and np.percentile(lower, 5) > 0:
+            growth.append(np.percentile(upper, 20) / np.percentile(lower, 20))
+    if not growth or not 1.45 < np.median(growth) < 2.8:
+        return level
+    experiment.notes.append(f"Negative {role} grows with the nucleus, so {role} is taken relative to DNA.")
+    return np.asarray(level / np.exp2(totals.octaves - totals.tallest[experiment.sample]))
+
+
+def _negative_peaks(experiment: Experiment, batch: Batch, level: Floats) -> tuple[Floats, float]:
+    """Each sample's negative peak, since background differs between wells, and their common width."""
+    own = np.full((len(batch.samples), 3), np.nan)
+    for place, sample in enumerate(batch.samples):
+        values = finite(level[experiment.survey([sample], 2000)])
+        if len(values) >= _FEWEST_FOR_OWN_PEAK:
+            own[place] = (*negative_peak(values), np.partition(values, -3)[-3])
+    centres, widths, brightest = own.T
+    if np.isnan(centres).all():
+        values = finite(level[experiment.survey(batch.samples)])
+        centre, width = negative_peak(values) if len(values) >= FEWEST_VALUES else (np.nan, np.nan)
+        return np.full(len(own), centre), width
+    # The lower middle, since a well with no negative cells can only err upwards.
+    centre, width = (float(np.nanquantile(values, 0.5, method="lower")) for values in (centres, widths))
+    has_brighter = brightest > centres + 2 * LONE_GATE * widths
+    believable = (widths < 3 * width) & ((centres < centre + LONE_GATE * width) | has_brighter)
+    return np.where(believable, centres, centre), width

@@ -1,0 +1,58 @@
+"""Mitosis from histone H3 phosphorylated at serine 10."""
+
+import numpy as np
+
+from cyclometry.classification.assay import Calls, Rule
+from cyclometry.classification.dna_content import dna_content
+from cyclometry.classification.experiment import Experiment, Rows, once
+from cyclometry.classification.markers import GatedMarker, gate_marker, read_marker
+from cyclometry.classification.thresholds import split
+from cyclometry.vocabulary import Phase, Role
+
+# Without a peak of positives, only a cell this many times further out than the negatives reach is one.
+_LONE_MARGIN = 2.0
+
+
+@once
+def gated_ph3(experiment: Experiment) -> GatedMarker | None:
+    marker = read_marker(experiment, Role.PH3)
+    if marker is None:
+        return None
+    content = dna_content(experiment).values
+
+    def find(rows: Rows) -> tuple[float, str]:
+        # Mitoses are a few in a hundred of all cells, but a fair share of those near 4N.
+        near_4n = rows[(content[rows] > 3) & (content[rows] < 5)]
+        for chosen, name in ((near_4n, "3N to 5N cells"), (rows, "all cells")):
+            found = split(marker.widths[chosen])
+            if found.positives is not None:
+                return found.valley, f"the valley among {name}"
+        return _LONE_MARGIN * found.foot, "well beyond the negative peak; positives make no peak of their own"
+
+    return gate_marker(experiment, marker, find)
+
+
+def call_ph3(experiment: Experiment) -> Rule | None:
+    gated = gated_ph3(experiment)
+    if gated is None:
+        return None
+    content = dna_content(experiment)
+    positives = experiment.count(gated.positive() & experiment.usable)
+    cells = experiment.count(experiment.usable)
+    works = np.zeros(len(cells), bool)
+    for batch in experiment.batches:
+        works[batch.samples] = positives[batch.samples].sum() > 0.0005 * cells[batch.samples].sum()
+    experiment.flag(np.flatnonzero(~works & (cells > 0)), "pH3 has no signal, so G2 and M are not told apart")
+    tells_g2 = works[experiment.sample] & ~np.isnan(gated.height)
+
+    def rule(calls: Calls, nudge: float) -> None:
+        surest = np.minimum(calls.confidence, gated.confidence) if nudge == 0 else 0.0
+        negative = calls.are(Phase.G2_M) & tells_g2
+        calls.assign(negative, Phase.G2, "4N DNA and no pH3", surest, samples=works & content.resolved)
+        calls.retire(Phase.G2_M, works)
+        positive = gated.positive(nudge)
+        # Dead cells are sticky for antibodies. A clipped nucleus is never sub-G1, so it stays mitotic.
+        sticky = positive & calls.are(Phase.SUB_G1)
+        calls.assign(positive & ~sticky, Phase.M, "pH3-positive", gated.confidence)
+
+    return rule

@@ -1,0 +1,137 @@
+"""gates.toml: [found] is rewritten by every run; [set] is the user's, and no run touches it."""
+
+import math
+import tomllib
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from cyclometry.classification.gates import EVERYWHERE, Gate, Overrides
+from cyclometry.errors import InputError, SettingsError
+from cyclometry.files import write_text
+
+_EXCLUSIONS = ("exclude_samples", "exclude_fields")
+_ANCHORS = ("two_n", "sample_two_n")
+_TEMPLATE = """\
+# Put your own gates and exclusions under [set], then run `cyclometry classify` on this folder.
+# No run changes [set]. Every run rewrites [found], so a change there has no effect.
+
+[set]
+# exclude_samples = ["A04"]
+# exclude_fields = ["B07_f2"]
+# s_from = 2.4                 # a gate from [found], for every sample
+# B19 = { ph3 = 45 }           # for one sample or batch, named as under [found]
+"""
+
+
+def write_gates(path: Path, gates: Iterable[Gate]) -> None:
+    document = tomlkit.parse(_read(path)[0] if path.exists() else _TEMPLATE)
+    document.pop("found", None)
+    # [found] is written as text, since tomlkit takes seconds over the thousands of gates of a screen.
+    lines = ["[found]"]
+    scopes: dict[str, list[Gate]] = {}
+    for gate in gates:
+        scopes.setdefault(gate.scope, []).append(gate)
+    for scope in sorted(scopes, key=lambda scope: not any(gate.portable for gate in scopes[scope])):
+        lines.append(f"\n[found.{_quoted(scope)}]")
+        for gate in scopes[scope]:
+            entries = f"value = {gate.value!r}, unit = {_quoted(gate.unit)}, how = {_quoted(gate.how)}"
+            lines.append(f"{gate.name} = {{ {entries}{', portable = true' * gate.portable} }}")
+    write_text(path, "\n".join([tomlkit.dumps(document).rstrip(), "", *lines, ""]))
+
+
+def read_gates(path: Path) -> list[Gate]:
+    """The gates under [found]."""
+    try:
+        found = _read(path)[1].get("found", {})
+        return [Gate(name, scope, **entry) for scope, gates in found.items() for name, entry in gates.items()]
+    except (AttributeError, TypeError) as error:
+        raise InputError(
+            f"[found] in {path} is not as a run wrote it.\nPut your own gates under [set], and delete [found]."
+        ) from error
+
+
+def read_overrides(own: Path | None, held: Path | None = None) -> Overrides:
+    """The user's part of this experiment's file, if it exists yet, over the gates of another's."""
+    overrides = _user_part(own) if own is not None and own.exists() else Overrides()
+    if held is None:
+        return overrides
+    if held.is_dir():
+        held = held / "gates.toml"
+    found, theirs = read_gates(held), _user_part(held)
+    if own is not None and own.exists() and own.samefile(held):
+        theirs = Overrides()
+    elif found:
+        theirs = _what_carries_over(theirs, held)
+    elif theirs == Overrides():
+        raise SettingsError(f"{held} holds no gates.\nGive the gates.toml of a results folder.")
+    fixed: dict[str, dict[str, float]] = {}
+    for gate in found:
+        if gate.portable:
+            fixed.setdefault(gate.scope, {})[gate.name] = _number(gate.value, gate.name, held)
+    scopes = {*theirs.gates, *overrides.gates}
+    return Overrides(
+        gates={scope: {**theirs.gates.get(scope, {}), **overrides.gates.get(scope, {})} for scope in scopes},
+        held=fixed,
+        exclude_samples=theirs.exclude_samples + overrides.exclude_samples,
+        exclude_fields=theirs.exclude_fields + overrides.exclude_fields,
+        notes=theirs.notes,
+    )
+
+
+def _what_carries_over(theirs: Overrides, path: Path) -> Overrides:
+    """Another experiment's wells and DNA scale are not this one's."""
+    general = {
+        name: value for name, value in theirs.gates.get(EVERYWHERE, {}).items() if name not in _ANCHORS
+    }
+    kept = Overrides(gates={EVERYWHERE: general} if general else {})
+    note = f"The exclusions, 2N anchors and gates for single samples that {path} sets are not carried over."
+    return kept if kept == theirs else replace(kept, notes=(note,))
+
+
+def _user_part(path: Path) -> Overrides:
+    content = _read(path)[1]
+    chosen = content.get("set", {})
+    if (stray := content.keys() - {"set", "found"}) or not isinstance(chosen, dict):
+        raise SettingsError(f"{path} has {min(stray, default='set')!r} outside [set].\nMove it under [set].")
+    exclusions = {}
+    for key in _EXCLUSIONS:
+        names = chosen.pop(key, [])
+        exclusions[key] = tuple(map(str, names if isinstance(names, list) else [names]))
+    gates: dict[str, dict[str, float]] = {}
+    for key, entry in chosen.items():
+        is_scope = isinstance(entry, dict) and "value" not in entry
+        for name, value in (entry if is_scope else {key: entry}).items():
+            gates.setdefault(key if is_scope else EVERYWHERE, {})[name] = _number(value, name, path)
+    return Overrides(gates, {}, exclusions["exclude_samples"], exclusions["exclude_fields"])
+
+
+def _number(entry: object, name: str, path: Path) -> float:
+    """A gate's value, typed as a number or copied whole from [found]."""
+    value = entry.get("value") if isinstance(entry, dict) else entry
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        raise SettingsError(
+            f"{path} sets {name} to {value!r}, and a gate is a number.\nWrite {name} = 2.5, say."
+        )
+    if name in _ANCHORS and value <= 0:
+        raise SettingsError(
+            f"{path} sets {name} to {value}.\nGive the DNA total of a G1 nucleus, above zero."
+        )
+    return float(value)
+
+
+def _read(path: Path) -> tuple[str, dict[str, Any]]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return text, tomllib.loads(text)
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise InputError(
+            f"{path} cannot be read: {error}.\nIt must be a TOML file, saved as UTF-8."
+        ) from error
+
+
+def _quoted(text: str) -> str:
+    return tomlkit.string(text).as_string()
