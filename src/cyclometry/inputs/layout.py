@@ -95,9 +95,9 @@ def _agreed(place: Place, entries: list[Entry]) -> Values:
         if len(saying) > 1:
             first, second, *_ = saying.values()
             raise InputError(
-                f"The field {place.field} has two values for {column}: {first.values[column]!r} ({first.where}) "
-                f"and {second.values[column]!r} ({second.where}).\n"
-                "Keep one, or tell them apart by folder in the file column, or by a plate or field column."
+                f"The field {place.field} has two values for {column}: {first.values[column]!r} "
+                f"({first.where}) and {second.values[column]!r} ({second.where}).\n"
+                "Keep one, or tell them apart by their folders, or by a plate or field column."
             )
     return _joined([entry.values for entry in entries])
 
@@ -113,7 +113,7 @@ def _overrule(values: Values, from_sheet: Values, notes: list[str]) -> None:
 
 
 def _group(places: list[Place], described: list[Values]) -> dict[str, list[int]]:
-    """The fields of each sample. Namesakes that cannot be one sample get what differs added to their names."""
+    """The fields of each sample. Namesakes that cannot be one sample are named for what differs."""
     many_plates = len({values["plate"] for values in described} - {""}) > 1
     namesakes: dict[str, dict[tuple[str, ...], list[int]]] = defaultdict(lambda: defaultdict(list))
     for index, (place, values) in enumerate(zip(places, described, strict=True)):

@@ -67,6 +67,12 @@ def name_columns(headers: Iterable[str]) -> list[str]:
     return names
 
 
+def kept_names(header: str, name: str) -> tuple[str, ...]:
+    """The columns that a header fills: "condition" serves as the treatment, and stays under its own name."""
+    is_synonym = name in ("treatment", "subject") and not plain_name(header).startswith(name)
+    return (name, plain_name(header)) if is_synonym else (name,)
+
+
 def find_column(typed: str, columns: Collection[str]) -> str | None:
     """The column of a layout that the user means by a header of their own sheet."""
     candidates = (typed, plain_name(typed), understand(typed)[0], f"sheet_{plain_name(typed)}")

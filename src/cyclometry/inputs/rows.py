@@ -85,9 +85,10 @@ def refuse_over(path: Path, size_bytes: int, limit_bytes: int, way_out: str) -> 
         raise InputError(f"{path.name} holds more than the limit of {limit_bytes / 1e6:,.0f} MB.\n{way_out}")
 
 
-def split_text(file: str, text: str) -> Page:
+def split_text(file: str, text: str, most_rows: int | None = None) -> Page:
     separator = _separator(text)
-    return Page(file, "", [[tidy(cell) for cell in row] for row in _split(text, separator)], separator)
+    rows = islice(_split(text, separator), most_rows)
+    return Page(file, "", [[tidy(cell) for cell in row] for row in rows], separator)
 
 
 def tidy(text: str) -> str:
@@ -144,7 +145,7 @@ def _worksheets(path: Path) -> list[Page]:
             ]
     except CalamineError as error:
         raise InputError(
-            f"{path.name} cannot be opened as a workbook ({error}); it may be empty, damaged or locked.\n"
+            f"{path.name} cannot be opened as a workbook ({error}); it may be empty, damaged, locked or too large.\n"
             "Save it again as .xlsx, without a password."
         ) from error
 

@@ -1,50 +1,42 @@
-"""Units of dose and time."""
+"""Lengths as files state them. A junk or placeholder size counts as none."""
 
-import re
-import unicodedata
-from typing import NamedTuple
+_MICROMETRES = {
+    "m": 1e6, "meter": 1e6, "metre": 1e6,
+    "cm": 1e4, "centimeter": 1e4,
+    "mm": 1e3, "millimeter": 1e3,
+    "um": 1.0, "μm": 1.0, "\\u00b5m": 1.0, "micron": 1.0, "micrometer": 1.0, "micrometre": 1.0,
+    "nm": 1e-3, "nanometer": 1e-3,
+    "å": 1e-4, "angstrom": 1e-4,
+}  # fmt: skip
 
-
-class Unit(NamedTuple):
-    name: str
-    family: str
-    """Units convert within a family only."""
-    scale: float
-
-
-def _key(text: str) -> str:
-    folded = unicodedata.normalize("NFKC", text).casefold().replace("μ", "u").replace("_", "/")
-    return re.sub(r"[\s.()\[\]]", "", folded).replace("mol/l", "m")
+# 72 to 300 dots per inch, which programs write by default, are 353 to 85 µm.
+_PIXEL_RANGE_UM = (0.001, 50.0)
+_STEP_RANGE_UM = (0.001, 1000.0)
 
 
-_PREFIXES = {"p": 1e-12, "n": 1e-9, "µ": 1e-6, "m": 1e-3, "": 1.0}
-_DOSES = [
-    *(Unit(f"{prefix}M", "molar", scale) for prefix, scale in _PREFIXES.items()),
-    *(Unit(f"{prefix}g/mL", "mass per volume", scale) for prefix, scale in _PREFIXES.items()),
-    *(Unit(f"{prefix}g/L", "mass per volume", scale / 1000) for prefix, scale in _PREFIXES.items()),
-    *(Unit(f"{prefix}g/kg", "mass per weight", scale) for prefix, scale in _PREFIXES.items()),
-    Unit("Gy", "radiation", 1),
-    Unit("cGy", "radiation", 1e-2),
-    Unit("mGy", "radiation", 1e-3),
-    Unit("%", "percent", 1),
-]
-_TIMES = {
-    "s sec secs second seconds": Unit("s", "time", 1),
-    "m min mins minute minutes": Unit("min", "time", 60),
-    "h hr hrs hour hours": Unit("h", "time", 3600),
-    "d day days": Unit("d", "time", 86_400),
-    "w wk wks week weeks": Unit("weeks", "time", 604_800),
-}
-_UNITS = {
-    "dose": {_key(unit.name): unit for unit in _DOSES},
-    "time": {spelling: unit for spellings, unit in _TIMES.items() for spelling in spellings.split()},
-}
+def micrometres(value: object, unit: object = "um") -> float | None:
+    """A length without its sign; None if it is no number or the unit is no length."""
+    factor = _MICROMETRES.get(str(unit).strip().casefold().removesuffix("s"))
+    try:
+        number = float(str(value).replace(",", "."))
+    except ValueError:
+        return None
+    # Nine digits drop the noise of the conversion, so that 1e-6 m is exactly the placeholder 1.0.
+    return None if factor is None else float(f"{abs(number) * factor:.9g}")
 
 
-def is_unit(text: str, quantity: str) -> bool:
-    return _key(text) in _UNITS[quantity]
+def pixel_size(y_um: float | None, x_um: float | None) -> tuple[float, float] | None:
+    """(y, x) if they are believable. Exactly 1 µm is what programs write when they do not know."""
+    y_um, x_um = y_um or x_um, x_um or y_um
+    low, high = _PIXEL_RANGE_UM
+    if y_um is None or x_um is None or y_um == x_um == 1.0:
+        return None
+    return (y_um, x_um) if low <= y_um <= high and low <= x_um <= high else None
 
 
-def unit_of(text: str, quantity: str) -> Unit:
-    """The unit of a "dose" or "time". One that is not known, such as MOI, is a family of its own."""
-    return _UNITS[quantity].get(_key(text), Unit(text, _key(text), 1))
+def z_step(step_um: float | None, depth: int, pixel_size_um: tuple[float, float] | None) -> float | None:
+    """The step if it is believable. Single planes carry stale steps, and uncalibrated stacks carry 1 µm."""
+    low, high = _STEP_RANGE_UM
+    if step_um is None or depth < 2 or (step_um == 1.0 and pixel_size_um is None):
+        return None
+    return step_um if low <= step_um <= high else None

@@ -3,7 +3,7 @@
 import re
 
 from cyclometry.errors import InputError
-from cyclometry.inputs.names import fold, name_columns, understand
+from cyclometry.inputs.names import fold, kept_names, name_columns, understand
 from cyclometry.inputs.numbers import is_number
 from cyclometry.inputs.rows import Page, is_total
 from cyclometry.inputs.sheets.entry import Entry
@@ -26,7 +26,7 @@ def find_header(page: Page, *keys: set[str]) -> int | None:
 
 
 def find_unnamed_wells(page: Page) -> tuple[int, int] | None:
-    """The header row and the column of a list whose one column of wells goes by a name that we do not know."""
+    """The header row and the column, in a list whose wells go by a name that we do not know."""
     found = []
     for column in range(max(map(len, page.rows[:HEADER_DEPTH]), default=0)):
         filled = [row for row in range(len(page.rows)) if page.cell(row, column)]
@@ -42,6 +42,7 @@ def read_list(page: Page, header: int, notes: list[str], well_column: int | None
     names = _column_names(page, header, well_column, notes)
     units = {name: understand(text)[1] for name, text in zip(names, headers, strict=False)}
     keys = _keys(names)
+    columns = {kept: at for at, name in enumerate(names) if name for kept in kept_names(headers[at], name)}
     entries: list[Entry] = []
     for row in range(header + 1, len(page.rows)):
         cells = page.rows[row]
@@ -52,7 +53,7 @@ def read_list(page: Page, header: int, notes: list[str], well_column: int | None
                 f"{page.where(row)} has {len(cells)} values under {len(headers)} column names.\n"
                 f"Put quotes around any value with {page.separator!r} in it, or name the extra column."
             )
-        values = {name: page.cell(row, column) for column, name in enumerate(names) if name}
+        values = {name: page.cell(row, column) for name, column in columns.items()}
         if not entries and _is_units_row(values, keys):
             units |= {name: text.strip("()[]") for name, text in values.items() if text}
         elif is_total(cells) or not any(values[key] for key in keys):

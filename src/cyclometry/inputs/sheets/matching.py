@@ -31,8 +31,9 @@ def match(places: Sequence[Place], entries: list[Entry], notes: list[str]) -> li
     used = {id(entry) for found in matches for entry in found}
     if places and not used:
         raise InputError(
-            f"Nothing in the sample sheet matches the input. The sheet has {listing(map(_label, entries), 6)}; "
-            f"the input has {listing((place.sample for place in places), 6)}.\n"
+            f"Nothing in the sample sheet matches the input. The sheet has "
+            f"{listing(map(_label, entries), 6)}; the input has "
+            f"{listing((place.sample for place in places), 6)}.\n"
             "Check that it is the right sheet. Files whose names show no well need a file column."
         )
     if unused := [_label(entry) for entry in entries if id(entry) not in used]:

@@ -90,8 +90,9 @@ def _targets(entries: list[Entry], amounts: list[_Amount], quantity: str) -> dic
         if own is None:
             if counts:
                 raise InputError(
-                    f"{entry.where}: the {quantity} {entry.values[quantity]} has no unit, while others are in "
-                    f"{listing(unit.name for unit in counts)}.\nGive it one, or put a unit in the column's name."
+                    f"{entry.where}: the {quantity} {entry.values[quantity]} has no unit, while others "
+                    f"are in {listing(unit.name for unit in counts)}.\n"
+                    "Give it one, or put a unit in the column's name."
                 )
             continue
         first = first_unit.setdefault(entry.values.get("treatment", "") if quantity == "dose" else "", own)

@@ -28,8 +28,8 @@ def read_sheet(path: Path, notes: list[str], plates: Collection[str] = ()) -> li
         entries = _read_pages(read_pages(path), plates, notes)
     if not entries:
         raise InputError(
-            f"{path.name} lists no wells or files.\nA sample sheet is a list with a column named well or file, "
-            "or grids with column numbers above and row letters to the left."
+            f"{path.name} lists no wells or files.\nA sample sheet is a list with a column named well "
+            "or file, or grids with column numbers above and row letters to the left."
         )
     entries = _merge(_plates_from_pages(entries, plates, notes))
     interpret(entries, notes)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from cyclometry.inputs.names import fold, name_columns, plain_name, understand
+from cyclometry.inputs.names import fold, kept_names, name_columns, plain_name, understand
 from cyclometry.inputs.sheets.entry import Entry
 from cyclometry.inputs.sheets.grids import Grid
 
@@ -30,14 +30,16 @@ def grid_entries(grids: list[Grid], plates: Collection[str], notes: list[str]) -
         shared = {"plate": plate} if plate else {}
         if unit and name in ("dose", "time"):
             shared[f"{name}_unit"] = unit
+        kept = kept_names(header, name)
         entries += [
-            Entry(page.where(row), {"well": well, name: text, **shared}, page.name)
+            Entry(page.where(row), {"well": well, **dict.fromkeys(kept, text), **shared}, page.name)
             for well, text, row in grid.cells
             if text
         ]
         if not grid.names or plain_name(header) != name:
             wells = f"{grid.cells[0][0]} to {grid.cells[-1][0]}"
-            notes.append(f"The grid of wells {wells} in {page.title} was taken for {name}.")
+            called = f" ({header})" if grid.names else ""
+            notes.append(f"The grid of wells {wells}{called} in {page.title} was taken for {name}.")
     return entries
 
 

@@ -1,0 +1,1 @@
+"""Per-cell tables from other tools."""

@@ -1,0 +1,163 @@
+"""Which column of another tool's table holds which measurement."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from cyclometry.errors import InputError, SettingsError
+from cyclometry.inputs.names import fold, listing, plain_name, suggestion
+from cyclometry.vocabulary import Role
+
+_STAINS = {
+    Role.DNA: ("dna", "dapi", "hoechst"),
+    Role.EDU: ("edu", "brdu"),
+    Role.PH3: ("ph3", "phh3", "h3p", "ph3s10"),
+    Role.MPM2: ("mpm2", "mpm_2"),
+    Role.CDT1: ("cdt1",),
+    Role.GEMININ: ("geminin",),
+}
+_TOTAL = {"total", "sum", "integrated", "integratedintensity", "intden", "rawintden", "totalintensity"}
+_MEAN = {"mean", "meanintensity", "average", "avg"}
+_MEDIAN = {"median", "medianintensity"}
+_NUCLEUS = {"nuclei", "nucleus", "nuc", "nuclear"}
+_ELSEWHERE = {"cytoplasm", "cyto", "ring", "membrane", "background", "spot", "spots", "foci", "edge"}
+_DERIVED = {
+    "ref",
+    "log",
+    "log2",
+    "log10",
+    "norm",
+    "normalized",
+    "normalised",
+    "ratio",
+    "texture",
+    "std",
+    "sd",
+}
+_SIZES = {
+    "area_um2": r"(nucle\w+_)?area_[uμ]m_?2",
+    "volume_um3": r"(nucle\w+_)?volume_[uμ]m_?3",
+    "area_px": r"(nuc[^_]*_(\w+_)?)?(areashape_)?area(_px2?|_pixels|_nuc[^_]*)?",
+}
+
+
+class Source(NamedTuple):
+    role: str
+    statistic: str
+    """"total" or "mean"."""
+    column: str
+
+
+def choose_sources(file: str, headers: list[str], channels: Mapping[str, int | str]) -> list[Source]:
+    """The columns for the roles in `channels`, and for any other role that a column plainly names."""
+    sources = []
+    for typed, wanted in channels.items():
+        role = plain_name(typed)
+        sources += _asked_for(file, headers, role, wanted)
+    free = [header for header in headers if header not in {source.column for source in sources}]
+    for role, stains in _STAINS.items():
+        if role not in {source.role for source in sources}:
+            sources += _of_stain(file, free, role, stains)
+    if not {source.role for source in sources} & {
+        Role.DNA,
+        Role.CDT1,
+        Role.GEMININ,
+        Role.PH3,
+        Role.MPM2,
+        Role.EDU,
+    }:
+        raise InputError(
+            f"No column of {file} is plainly DNA or a marker of the cycle. Its columns are {listing(headers, 40)}.\n"
+            "Name the one with each nucleus's summed DNA intensity: --channel dna=COLUMN."
+        )
+    return sources
+
+
+def choose_size(headers: list[str]) -> tuple[str, str] | None:
+    """Our name for the nucleus's size, and its column."""
+    for name, pattern in _SIZES.items():
+        found = [header for header in headers if re.fullmatch(pattern, plain_name(header))]
+        if len(found := _prefer_nuclei(found)) == 1:
+            return name, found[0]
+    return None
+
+
+def _asked_for(file: str, headers: list[str], role: str, wanted: int | str) -> list[Source]:
+    text = str(wanted)
+    for fits in (
+        lambda header: header == text,
+        lambda header: plain_name(header) == plain_name(text),
+        lambda header: bool(_statistic(text)) and plain_name(header).endswith(f"_{plain_name(text)}"),
+    ):
+        if found := _prefer_nuclei(list(filter(fits, headers))):
+            return [_source(role, _only(file, role, found))]
+    if isinstance(wanted, int) and 1 <= wanted <= len(headers):
+        return [_source(role, headers[wanted - 1])]
+    if isinstance(wanted, str) and (sources := _of_stain(file, headers, role, (plain_name(text),))):
+        return sources
+    raise SettingsError(
+        f"{file} has no column {text} for {role}.{suggestion(text, headers)}\n"
+        f"Its columns are {listing(headers, 40)}."
+    )
+
+
+def _of_stain(file: str, headers: list[str], role: str, stains: tuple[str, ...]) -> list[Source]:
+    """The columns that are a stain's name alone or, failing that, its total and its mean in the nucleus."""
+    bare = [
+        header
+        for header in headers
+        if re.sub(r"_(intensity|content|a_?u|\d)$|^intensity_", "", plain_name(header)) in stains
+    ]
+    measured = [
+        header
+        for header in headers
+        if any(
+            f"_{stain}_" in f"_{plain_name(header)}_" or f"_{stain}33" in f"_{plain_name(header)}"
+            for stain in stains
+        )
+        and not _words(header) & (_ELSEWHERE | _DERIVED)
+    ]
+    totals, means, medians = (
+        _prefer_nuclei([header for header in measured if _kind(header) is kind])
+        for kind in (_TOTAL, _MEAN, _MEDIAN)
+    )
+    if role == Role.DNA:
+        found = totals or bare or means
+        return [_source(role, _only(file, role, found))] if found else []
+    groups = [group for group in (totals, means or medians or bare) if group]
+    return [_source(role, _only(file, role, group)) for group in groups]
+
+
+def _source(role: str, header: str) -> Source:
+    """A column that does not say what it is holds what the field usually exports for its role."""
+    return Source(str(role), _statistic(header) or ("total" if role == Role.DNA else "mean"), header)
+
+
+def _statistic(header: str) -> str:
+    kind = _kind(header)
+    return "" if kind is None else "total" if kind is _TOTAL else "mean"
+
+
+def _kind(header: str) -> set[str] | None:
+    words = _words(header)
+    return next((kind for kind in (_TOTAL, _MEDIAN, _MEAN) if words & kind), None)
+
+
+def _words(header: str) -> set[str]:
+    """The words of a name, whole and split at capitals: MeanIntensityEdge has edge among them."""
+    return {*plain_name(header).split("_"), *map(fold, re.findall(r"[A-Z][a-z]+", header))}
+
+
+def _prefer_nuclei(headers: list[str]) -> list[str]:
+    """Harmony names the population and then the region, so "Nuclei - Intensity Cell" is not the nucleus."""
+    nuclear = [header for header in headers if _words(header) & _NUCLEUS]
+    return [header for header in nuclear if "cell" not in _words(header)] or nuclear or headers
+
+
+def _only(file: str, role: str, headers: list[str]) -> str:
+    if len(headers) > 1:
+        raise SettingsError(
+            f"Several columns of {file} could be {role}: {listing(headers)}.\n"
+            f'Choose one, for example --channel "{role}={headers[0]}".'
+        )
+    return headers[0]

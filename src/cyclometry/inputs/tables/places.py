@@ -1,0 +1,188 @@
+"""The field and sample of each row of a table, and what the table says about each sample."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cyclometry.errors import InputError
+from cyclometry.inputs.names import UNDERSTOOD, fold, kept_names, name_columns, plain_name, understand
+from cyclometry.inputs.numbers import MISSING, is_number, whole_number
+from cyclometry.inputs.spellings import well_at, well_of
+from cyclometry.inputs.tables.loading import Loaded, is_text
+
+MAX_FIELDS = 500_000
+MOST_CONDITIONS = 72
+
+_WHERE = ("plate", "well", "row", "column", "file", "field", "plane", "time_point")
+_WHAT = ("sample", "cell_line", "treatment", "dose", "time", "subject", "position", "replicate")
+
+
+@dataclass(frozen=True)
+class Places:
+    field_of_row: NDArray[np.intp]
+    fields: pd.DataFrame
+    sheet: pd.DataFrame
+
+
+def find_places(loaded: Loaded, measured: set[str], notes: list[str]) -> Places:
+    """Group rows by every column that says where or what they are. `measured` columns say neither."""
+    headers = _name_columns(loaded, measured)
+    keys = [name for name in (*_WHERE, *_WHAT) if name in headers]
+    field_of_row, texts = _combinations(loaded, {name: headers[name] for name in keys})
+    first_rows = _first_rows(field_of_row)
+    if len(first_rows) > MAX_FIELDS:
+        raise InputError(
+            f"The columns {', '.join(headers[key] for key in keys)} split {loaded.file} into {len(first_rows):,} "
+            f"fields; the limit is {MAX_FIELDS:,}.\nRename any of them that is a measurement of each cell."
+        )
+    known = pd.DataFrame(texts, index=range(len(first_rows)), dtype="str")
+    known = known.reindex(columns=[*_WHERE, *_WHAT], fill_value="").astype("str")
+    known["plate"] = known["plate"] if "plate" in headers else loaded.plate
+    known["well"] = _wells(loaded, known, first_rows)
+    samples = _sample_names(known, Path(loaded.file).name.split(".")[0], notes)
+    names = _field_names(known, samples)
+    # Two spellings of one well are one field.
+    merged, _ = pd.factorize(names)
+    fields = pd.DataFrame({"field": names, "sample": samples, "files": known["file"]})
+    fields[["plate", "well", "time_point"]] = known[["plate", "well", "time_point"]]
+    sheet = _per_sample(loaded, headers, pd.factorize(samples)[0][field_of_row], first_rows).assign(
+        field=names
+    )
+    is_first = ~names.duplicated()
+    fields = fields[is_first].reset_index(drop=True).replace("", None)
+    fields["time_point"] = pd.to_numeric(fields["time_point"]).astype("Int64")
+    return Places(merged[field_of_row], fields, sheet[is_first].reset_index(drop=True))
+
+
+def _name_columns(loaded: Loaded, measured: set[str]) -> dict[str, str]:
+    """The header of each column by our name for it."""
+    given = [header for header in loaded.table.column_names if header not in measured]
+    headers: dict[str, str] = {}
+    for name, header in zip(name_columns(given), given, strict=True):
+        headers.setdefault(name, header)
+    # A "position" or a "time" that differs from cell to cell is a measurement.
+    for name in headers.keys() & {"row", "column", "plane", "position", "time", "dose"}:
+        if len(loaded.table[headers[name]].unique()) > max(MOST_CONDITIONS, loaded.table.num_rows / 20):
+            del headers[name]
+    if "well" in headers or not {"row", "column"} <= headers.keys():
+        for name in ("row", "column"):
+            headers.pop(name, None)
+    # CellProfiler has one FileName_ column for each channel; any of them names the field.
+    files = [header for header in given if re.match(r"(image_)?filename_", plain_name(header))]
+    if files and "file" not in headers:
+        headers["file"] = headers.pop(plain_name(files[0]), files[0])
+    # Harmony counts time points, and its "Time [s]" is when each field was taken, not a treatment's length.
+    points = [header for header in given if plain_name(header).replace("_", "") == "timepoint"]
+    if points and all(whole_number(text) is not None for text in loaded.texts(points[0])[1]):
+        headers = {name: header for name, header in headers.items() if understand(header)[0] != "time"}
+        headers["time_point"] = points[0]
+    else:
+        headers.pop("time_point", None)
+    # CellProfiler's ImageNumber tells every field apart, where a site is only a place in a well.
+    numbers = [header for header in given if plain_name(header).endswith("imagenumber")]
+    if numbers:
+        headers["field"] = numbers[0]
+    return headers
+
+
+def _combinations(loaded: Loaded, headers: dict[str, str]) -> tuple[NDArray[np.intp], dict[str, list[str]]]:
+    """A number for each row's combination of values, in the order met, and each combination's texts."""
+    combination = np.zeros(loaded.table.num_rows, np.intp)
+    values: dict[str, list[str]] = {}
+    for name, header in headers.items():
+        codes, texts = loaded.texts(header)
+        texts = [_plain(text) for text in texts]
+        combination, pairs = pd.factorize(combination * len(texts) + codes)
+        earlier, own = (part.tolist() for part in np.divmod(pairs, len(texts)))
+        values = {other: [known[at] for at in earlier] for other, known in values.items()}
+        values[name] = [texts[at] for at in own]
+    return combination, values
+
+
+def _plain(text: str) -> str:
+    """A column with a gap in it is exported as 3.0, 4.0, where 3 and 4 were meant."""
+    return "" if fold(text) in ("nan", "#n/a") else re.sub(r"^(\d+)\.0$", r"\1", text)
+
+
+def _first_rows(codes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Where each code is first met, given that they are numbered in that order."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
+def _wells(loaded: Loaded, known: pd.DataFrame, first_rows: NDArray[np.intp]) -> list[str]:
+    typed = list(zip(known["well"], known["row"], known["column"], strict=True))
+    wells: dict[tuple[str, str, str], str] = {}
+    for place, first_row in zip(typed, first_rows.tolist(), strict=True):
+        if place not in wells:
+            well, row, column = ("" if fold(text) in MISSING else text for text in place)
+            where = loaded.where(first_row)
+            wells[place] = (
+                well_of(well, where) if well else well_at(row, column, where) if row and column else ""
+            )
+    return [wells[place] for place in typed]
+
+
+def _sample_names(known: pd.DataFrame, table_name: str, notes: list[str]) -> pd.Series:
+    """Each well; without wells, each condition that the table names; or else each image."""
+    plate = ["plate"] if known["plate"].nunique() > 1 else []
+    if known["well"].any():
+        if not known["well"].all():
+            notes.append('Some cells have no well; they are in the sample "no well".')
+        names = _join(known.assign(well=known["well"].replace("", "no well")), [*plate, "well"])
+        # Two cell lines in one well, say, are counted apart.
+        varying = [name for name in _WHAT[1:5] if (known[name].groupby(names).nunique() > 1).any()]
+        return (names + " " + _join(known, varying)).str.strip()
+    if known["sample"].any():
+        return _join(known, [*plate, "sample"]).replace("", "no sample")
+    conditions = [name for name in _WHAT if known[name].any()]
+    images = [name for name in ("file", "field") if known[name].any()]
+    notes.append(
+        f"The table has no wells, so samples go by {', '.join(conditions or images[:1]) or 'nothing: it is one'}."
+    )
+    return _join(known, [*plate, *(conditions or images[:1])]).replace("", table_name)
+
+
+def _field_names(known: pd.DataFrame, samples: pd.Series) -> pd.Series:
+    """The sample, then whatever tells its fields apart."""
+    names = samples
+    for name in ("time_point", "field", "file", "plane", *_WHAT):
+        if (known[name].groupby(names).nunique() > 1).any():
+            names = (names + " " + _join(known, [name])).str.strip()
+    return names
+
+
+def _join(known: pd.DataFrame, columns: list[str]) -> pd.Series:
+    """Values as a name, in which a bare number needs its column's name, unless it is a plate's."""
+    names = pd.Series("", index=known.index, dtype="str")
+    for column in columns:
+        word = "" if column in ("plate", "sample") else f"{column.replace('_', ' ')} "
+        spelled = {text: word + text if is_number(text) else text for text in known[column].unique()}
+        names = (names + " " + known[column].map(spelled)).str.strip()
+    return names
+
+
+def _per_sample(
+    loaded: Loaded, headers: dict[str, str], sample_of_row: NDArray[np.intp], first_rows: NDArray[np.intp]
+) -> pd.DataFrame:
+    """For each field, the columns that describe samples: those understood, and text that is constant in each."""
+    sheet = pd.DataFrame(index=range(len(first_rows)))
+    sample_starts = _first_rows(sample_of_row)
+    for name, header in headers.items():
+        column = loaded.table[header]
+        is_label = is_text(column) or pa.types.is_boolean(column.type) or "metadata" in fold(header)
+        if name in (*_WHERE, "sample") or not name or not (is_label or name in UNDERSTOOD):
+            continue
+        codes, texts = loaded.texts(header)
+        same_text, distinct = pd.factorize(np.array([_plain(text) for text in texts], dtype=object))
+        codes = same_text[codes]
+        if np.array_equal(codes, codes[sample_starts][sample_of_row]):
+            for kept in kept_names(header, name):
+                sheet[kept] = distinct[codes[first_rows]]
+            if (unit := understand(header)[1]) and f"{name}_unit" not in headers:
+                sheet[f"{name}_unit"] = unit
+    return sheet
