@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
-from cyclometry.inputs.units import is_unit
+from cyclometry.inputs.dose_units import is_unit
 
 # For each understood column, its spellings without spaces or punctuation, the likeliest first.
 _SPELLINGS = {

@@ -3,12 +3,12 @@
 import re
 
 from cyclometry.errors import InputError
+from cyclometry.inputs.dose_units import is_unit
 from cyclometry.inputs.names import fold, kept_names, name_columns, understand
 from cyclometry.inputs.numbers import is_number
 from cyclometry.inputs.rows import Page, is_total
 from cyclometry.inputs.sheets.entry import Entry
 from cyclometry.inputs.spellings import well_at, wells_in
-from cyclometry.inputs.units import is_unit
 from cyclometry.inputs.wells import parse_well
 
 HEADER_DEPTH = 100

@@ -6,10 +6,10 @@ from collections import Counter
 from typing import NamedTuple
 
 from cyclometry.errors import InputError
+from cyclometry.inputs.dose_units import Unit, is_unit, unit_of
 from cyclometry.inputs.names import fold, listing
 from cyclometry.inputs.numbers import MISSING, decimal_marks, is_number, read_number
 from cyclometry.inputs.sheets.entry import Entry
-from cyclometry.inputs.units import Unit, is_unit, unit_of
 
 _NO_DOSE = {"none", "vehicle", "veh", "dmso", "untreated", "control", "ctrl", "mock"}
 _AMOUNT = re.compile(r"([-+−]?[\d.,][\d.,'’ ]*(?:[eE][-+]?\d+)?)\s*((?:[^\W\d]|%)[^\d,;+]*)?")
