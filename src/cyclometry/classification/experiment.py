@@ -78,7 +78,7 @@ class Experiment:
         return self.cells[name].to_numpy(bool, na_value=False)
 
     def size(self) -> Floats | None:
-        return self.column("volume_um3", "area_um2")
+        return self.column("volume_um3", "area_um2", "area_px")
 
     @cached_property
     def _rows_by_sample(self) -> list[Rows]:

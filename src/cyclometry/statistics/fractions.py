@@ -7,6 +7,7 @@ import pandas as pd
 
 from cyclometry.classification.calls import Called
 from cyclometry.statistics.counting import counted_rows, tally
+from cyclometry.statistics.histogram_model import fit_histograms
 from cyclometry.statistics.intervals import wilson
 from cyclometry.statistics.verdicts import field_counts, judge, unread
 from cyclometry.vocabulary import Phase
@@ -38,6 +39,9 @@ def summarise(
         for stage in stages.columns:
             columns |= _fraction(stage, stages[stage], cells)
     if called.peaks["two_n"].notna().any():
+        columns |= {
+            f"model_{name}": values.to_numpy() for name, values in fit_histograms(called).fractions.items()
+        }
         columns |= {name: called.peaks[name].to_numpy() for name in ("g1_cv", "peak_ratio", "drift")}
     excluded = tally(called, "excluded", ~counted)
     columns |= {f"excluded_{why}": excluded[why] for why in excluded.columns if excluded[why].any()}
