@@ -43,6 +43,12 @@ class Mass:
     dna_content: float
     daughter: int = 0
     """1 for the second cell of a cytokinesis."""
+    dent: Form | None = None
+    """What is pressed out of the form."""
+
+    def placed(self, rotation: Values, centre_um: Values) -> "Mass":
+        dent = self.dent and self.dent.placed(rotation, centre_um)
+        return replace(self, form=self.form.placed(rotation, centre_um), dent=dent)
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ class Anatomy:
     """The radius that neighbours keep clear of."""
 
     def placed(self, rotation: Values, centre_um: Values) -> "Anatomy":
-        masses = [replace(mass, form=mass.form.placed(rotation, centre_um)) for mass in self.masses]
+        masses = [mass.placed(rotation, centre_um) for mass in self.masses]
         return Anatomy(masses, self.body.placed(rotation, centre_um), self.reach_um)
 
 
@@ -104,7 +110,9 @@ class _Builder:
         if cell.multinucleated:
             masses = self._several_nuclei(radius_um, dna_content)
         else:
-            masses = [Mass("nucleus", self._nucleus(radius_um, cell.lobed), dna_content)]
+            form = self._nucleus(radius_um, cell.lobed)
+            dented = self.look.dented > 0 and self.rng.random() < self.look.dented
+            masses = [Mass("nucleus", form, dna_content, dent=self._dent(form) if dented else None)]
         if cell.micronucleated:
             speck = ellipsoid(np.full(3, 0.2 * radius_um), (0, 1.45 * radius_um, 0))
             masses.append(Mass("micronucleus", speck, stray_dna))
@@ -139,7 +147,7 @@ class _Builder:
                     "chromosomes", form, cell.dna_content / 2, daughter * (cell.stage != Stage.ANAPHASE)
                 )
             centre_um = np.array([0, 0, side * half_distance * unit_um])
-            masses.append(replace(mass, form=mass.form.placed(rotation(self.rng.normal(0, 0.1)), centre_um)))
+            masses.append(mass.placed(rotation(self.rng.normal(0, 0.1)), centre_um))
         if cell.stage == Stage.ANAPHASE:
             body = ellipsoid(unit_um * np.array([1.35, 1.35, 1.2 + half_distance]))
         else:
@@ -178,6 +186,13 @@ class _Builder:
         half, bend = ellipsoid(semi_axes_um * [0.9, 0.72, 0.78]), self.rng.uniform(0.35, 0.8)
         offset_um = np.array([0, 0, 0.36 * semi_axes_um[2]])
         return half.placed(rotation(bend), offset_um) + half.placed(rotation(-bend), -offset_um)
+
+    def _dent(self, form: Form) -> Form:
+        """An ellipsoid that sinks into a long side, short of the centre."""
+        semi_axes_um = np.linalg.norm(form.axes_um[0], axis=1)
+        size = self.rng.uniform([0.7, 0.5, 0.25], [1.4, 0.9, 0.7])
+        centre = np.array([0, size[1] + self.rng.uniform(0.1, 0.5), self.rng.normal(0, 0.2)])
+        return ellipsoid(size * semi_axes_um, centre * semi_axes_um)
 
     def _several_nuclei(self, radius_um: float, dna_content: float) -> list[Mass]:
         shares = self.rng.dirichlet(np.full(self.rng.choice([2, 2, 3, 4]), 8.0))

@@ -40,6 +40,8 @@ class Chromatin:
             roughness * (0.7 * clumps + 0.6 * grain + 0.45 * self.swell.cut(box.shape))
         )
         density *= 1 + look.rim * np.exp(-np.square((depth - 0.06) / 0.16))
+        if mass.dent is not None:
+            density *= 1 - 0.5 * np.exp(-12 * np.square(self.swell.cut(box.shape) + 0.15 * clumps))
         if look.chromocentres:
             density *= 1 + look.chromocentres * np.clip(1.6 * (self.clumps.cut(box.shape) - 1.0), 0, 1)
         if look.nucleoli and cell.stage is None:

@@ -44,15 +44,15 @@ _TUMOUR_ON_DAY = {
     ),
 }
 _TUMOUR_OPTICS = Optics(
-    photons=150,
-    gain=4,
+    photons=400,
+    gain=1.5,
     offset=150,
     saturation=4095,
     background=0.02,
     mottle=0.01,
     blur_um=0.5,
     axial_blur_um=1.3,
-    haze=0.12,
+    haze=0.2,
     fading={Role.HISTONE: 2, Role.GEMININ: 4, Role.CDT1: 2.5},
     shift_um={Role.GEMININ: (0, 1.8, -0.4), Role.CDT1: (-1, 1.5, 0.3)},
     bleed={(Role.GEMININ, Role.HISTONE): 0.05},
@@ -121,7 +121,7 @@ def write_tumour(folder: Path, seed: int = 0) -> Experiment:
             arrangement="tissue",
             fucci="sa",
             population=population,
-            look=Look(roughness=0.07, bent=0.25, expression_spread=0.25),
+            look=Look(roughness=0.07, bent=0.25, dented=0.3, rim=0.3, grain=0.18, expression_spread=0.25),
             optics=_TUMOUR_OPTICS,
             seed=int(rng.integers(2**31)),
         )

@@ -41,7 +41,7 @@ def marker_levels(cell: Cell, sensor: Sensor, look: Look, rng: np.random.Generat
     expressed = 0.0 if cell.silent else 1.0
     return {
         Role.DNA: _varied((1.0, look.cytoplasm), look.dna_spread * dna),
-        Role.HISTONE: _varied((1.0, look.cytoplasm), look.expression_spread * histone),
+        Role.HISTONE: _varied(_histone(cell, look), look.expression_spread * histone),
         Role.CDT1: _varied(_soluble(cell, expressed * _cdt1(cell, sensor)), look.expression_spread * cdt1),
         Role.GEMININ: _varied(
             _soluble(cell, expressed * _geminin(cell, sensor)), look.expression_spread * geminin
@@ -79,6 +79,11 @@ def _cycle_time(cell: Cell) -> float:
 def _soluble(cell: Cell, level: float) -> Level:
     """A nuclear protein is diluted into the whole cell when the envelope breaks."""
     return (0.6 * level, 0.6 * level) if cell.is_open else (level, 0.0)
+
+
+def _histone(cell: Cell, look: Look) -> Level:
+    """The tagged histone that is not bound leaves the chromosomes when the envelope breaks."""
+    return (0.75, look.cytoplasm + 0.04) if cell.is_open else (1.0, look.cytoplasm)
 
 
 def _cdt1(cell: Cell, sensor: Sensor) -> float:

@@ -12,6 +12,9 @@ from cyclometry.simulation.grid import Grid, Shape
 from cyclometry.simulation.recipe import Optics
 from cyclometry.vocabulary import Role
 
+_CONE = ((0.4, 0.5, 0.1), (0.35, 1.1, 0.3), (0.25, 2.2, 0.9))
+"""Share of the haze, and its standard deviations in depth and width, in nuclear diameters."""
+
 
 def record(
     light: Mapping[str, FloatImage],
@@ -34,7 +37,8 @@ def record(
         fading = optics.fading.get(role, 1.0) ** -np.linspace(0, 1, grid.shape[0], dtype=np.float32)
         emitted = emitted * fading[:, None, None]
         blur_um = (optics.axial_blur_um, optics.blur_um, optics.blur_um)
-        seen = _blur(emitted, grid.spacing_um, planes, blur_um, optics.shift_um.get(role, (0, 0, 0)))
+        shift_um = optics.shift_um.get(role, (0, 0, 0))
+        seen = _blur(emitted, grid.spacing_um, planes, blur_um, shift_um, optics.deep_blur)
         if optics.haze:
             seen = (1 - optics.haze) * seen + optics.haze * _haze(emitted, grid, planes, diameter_um)
         channels[role] = _count((seen + optics.background) * illumination, optics, own_rng)
@@ -49,18 +53,28 @@ def _weights(offsets: NDArray[np.float64], sigma: float) -> FloatImage:
 
 
 def _blur(
-    image: FloatImage, spacing_um: Spacing, planes: slice, blur_um: Spacing, shift_um: Spacing
+    image: FloatImage,
+    spacing_um: Spacing,
+    planes: slice,
+    blur_um: Spacing,
+    shift_um: Spacing = (0, 0, 0),
+    deep_blur: float = 1.0,
 ) -> FloatImage:
     """Blur with a kernel that is off centre, which shifts the image in the same pass."""
     sigmas, shifts = np.divide(blur_um, spacing_um), np.divide(shift_um, spacing_um)
     if len(image) > 1:
         z = np.arange(len(image), dtype=float)
         image = np.tensordot(_weights(z - z[planes, None] + shifts[0], sigmas[0]), image, axes=1)
-    reach = np.ceil(3 * sigmas + np.abs(shifts)) + 1
-    along_y, along_x = (
-        _weights(np.arange(-reach[axis], reach[axis] + 1) + shifts[axis], sigmas[axis]) for axis in (1, 2)
-    )
-    return np.stack([cv2.sepFilter2D(plane, -1, along_x, along_y) for plane in image], dtype=np.float32)
+    blurred = np.empty_like(image)
+    for depth, widening in enumerate(np.linspace(1, deep_blur, len(image))):
+        along_y, along_x = (_kernel(widening * sigmas[axis], shifts[axis]) for axis in (1, 2))
+        blurred[depth] = cv2.sepFilter2D(image[depth], -1, along_x, along_y)
+    return blurred
+
+
+def _kernel(sigma: float, shift: float) -> FloatImage:
+    reach = np.ceil(3 * sigma + abs(shift)) + 1
+    return _weights(np.arange(-reach, reach + 1) + shift, sigma)
 
 
 def _resize(image: FloatImage, height: int, width: int, interpolation: int) -> FloatImage:
@@ -69,25 +83,29 @@ def _resize(image: FloatImage, height: int, width: int, interpolation: int) -> F
 
 
 def _haze(image: FloatImage, grid: Grid, planes: slice, diameter_um: float) -> FloatImage:
-    """A near halo and a far glow, computed on a coarse grid because both are smooth."""
+    """The cone of out-of-focus light, as Gaussians that grow together in width and in depth."""
     _, height, width = grid.shape
     z_um, y_um, x_um = grid.spacing_um
-    step = max(1.0, 0.2 * diameter_um / x_um)
+    step = max(1.0, 0.12 * diameter_um / x_um)
     coarse = _resize(image, int(height / step) + 1, int(width / step) + 1, cv2.INTER_AREA)
-    spacing_um = (z_um, step * y_um, step * x_um)
-    near, far = (
-        _blur(coarse, spacing_um, planes, (2.5 * width_um, width_um, width_um), (0, 0, 0))
-        for width_um in (0.25 * diameter_um, 0.9 * diameter_um)
-    )
-    return _resize((near + far) / 2, height, width, cv2.INTER_LINEAR)
+    cone = np.zeros_like(coarse[planes])
+    for share, deep, wide in _CONE:
+        blur_um = (deep * diameter_um, wide * diameter_um, wide * diameter_um)
+        cone += share * _blur(coarse, (z_um, step * y_um, step * x_um), planes, blur_um)
+    return _resize(cone, height, width, cv2.INTER_LINEAR)
 
 
 def _mottle(grid: Grid, diameter_um: float, rng: np.random.Generator) -> FloatImage:
-    knots = (grid.extent_um / (1.5 * diameter_um)).astype(int) + 2
-    z = np.linspace(0, knots[0] - 1, grid.shape[0])
-    coarse = np.tensordot(_weights(np.arange(knots[0]) - z[:, None], 0.4), rng.standard_normal(knots), axes=1)
-    smooth = _resize(coarse.astype(np.float32), grid.shape[1], grid.shape[2], cv2.INTER_CUBIC)
-    return np.asarray(np.exp(0.7 * smooth - 0.25))
+    clouds = np.exp(0.7 * _smooth_noise(grid, 1.5 * diameter_um, rng) - 0.25)
+    fibres = np.exp(-np.minimum(25 * np.square(_smooth_noise(grid, 0.8 * diameter_um, rng)), 30))
+    return np.asarray(clouds * (0.7 + 0.4 * clouds * fibres))
+
+
+def _smooth_noise(grid: Grid, scale_um: float, rng: np.random.Generator) -> FloatImage:
+    knots = (grid.extent_um / scale_um).astype(int) + 2
+    between_knots = np.arange(knots[0]) - np.linspace(0, knots[0] - 1, grid.shape[0])[:, None]
+    coarse = np.tensordot(_weights(between_knots, 0.4), rng.standard_normal(knots, np.float32), axes=1)
+    return _resize(coarse, grid.shape[1], grid.shape[2], cv2.INTER_CUBIC)
 
 
 def _illumination(shape: Shape, optics: Optics) -> FloatImage:

@@ -9,7 +9,7 @@ from cyclometry.image import FloatImage, Labels
 from cyclometry.simulation.anatomy import Anatomy, Mass, any_rotation, ellipsoid
 from cyclometry.simulation.chromatin import Chromatin
 from cyclometry.simulation.cycle import Cell
-from cyclometry.simulation.grid import Box, Grid, melted_radius
+from cyclometry.simulation.grid import Box, Grid, Noise, melted_radius
 from cyclometry.simulation.markers import Level
 from cyclometry.simulation.recipe import Look
 from cyclometry.vocabulary import CHROMATIN_ROLES, Role
@@ -40,6 +40,8 @@ class Canvas:
         self.labels: Labels = np.zeros(grid.shape, np.int32)
         self._grid, self._look, self._rng = grid, look, rng
         self._chromatin = Chromatin(grid, look, rng)
+        # Which bodies are drawn depends on the roles, so they must not use up the nuclei's random numbers.
+        self._membrane = Noise(grid, 0.25 * look.diameter_um, 2 * look.diameter_um, rng.spawn(1)[0])
         self._radius_px = look.diameter_um / 2 / grid.spacing_um[2]
         g1_area_px = np.pi * self._radius_px**2
         mean_planes = 2 / 3 * look.flatness * look.diameter_um / grid.spacing_um[0]
@@ -74,6 +76,8 @@ class Canvas:
     def _claim(self, cell: PlacedCell, mass: Mass) -> _Claim:
         box = self._grid.box(mass.form)
         radius = melted_radius(box.squared_radii(mass.form))
+        if mass.dent is not None:
+            radius = np.maximum(radius, 1.7 - 0.7 * melted_radius(box.squared_radii(mass.dent)))
         wobble = self._chromatin.swell.cut(box.shape) + 0.2 * self._chromatin.clumps.cut(box.shape)
         swelling = np.clip(1 + self._look.roughness * wobble, 0.6, 1.22)
         return _Claim(cell, mass, box, np.asarray(1 - radius / swelling, np.float32))
@@ -100,7 +104,7 @@ class Canvas:
             return
         box = self._grid.box(cell.anatomy.body)
         radius = np.sqrt(box.squared_radii(cell.anatomy.body).min(axis=0))
-        depth = 1 - radius + 0.03 * self._chromatin.swell.cut(box.shape)
+        depth = 1 - radius + 0.03 * self._membrane.cut(box.shape)
         rounded_up = cell.state.stage is not None
         body = np.clip(0.5 + 10 * depth if rounded_up else 2.5 * depth, 0, 1)[box.in_box]
         for role in roles:

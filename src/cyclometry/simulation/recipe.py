@@ -57,6 +57,8 @@ class Look:
     """How far the outline strays from an ellipse, in radii."""
     bent: float = 0.1
     """Share of kidney-shaped nuclei."""
+    dented: float = 0.0
+    """Share of nuclei that are hollowed on one side and creased, as in tumours."""
     separation: float = 1.35
     """Least distance between centres over the sum of the radii. Below about 1.2, nuclei touch."""
     gap: float = 0.03
@@ -91,12 +93,14 @@ class Optics:
     saturation: int = 65535
     background: float = 0.04
     mottle: float = 0.0
-    """Uneven background on the scale of a few cells, as from autofluorescent tissue."""
+    """Uneven background in clouds and fibres, as from autofluorescent tissue."""
     blur_um: float = 0.35
     """Standard deviation of the blur within a plane."""
     axial_blur_um: float = 1.0
+    deep_blur: float = 1.0
+    """How many times wider the blur is in the last plane than in the first."""
     haze: float = 0.05
-    """Share of the light that is scattered over about one nuclear diameter."""
+    """Share of the light that is out of focus or scattered."""
     shading: float = 0.0
     """Share of the light that is lost at the darkest corner."""
     shading_centre: tuple[float, float] = (0.45, 0.55)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -55,8 +56,9 @@ def simulate_scene(
     One seed gives the same cells whatever the optics.
     """
     population, look, optics = population or Population(), look or Look(), optics or Optics()
-    if unknown := set(roles) - set(Role):
-        raise SettingsError(f"Cannot simulate {', '.join(sorted(unknown))}. The roles are {', '.join(Role)}.")
+    _check_choices(roles, list(Role))
+    _check_choices([arrangement], get_args(Arrangement))
+    _check_choices([fucci], get_args(Sensor))
     grid = _grid(shape, spacing_um)
     cell_rng, paint_rng, camera_rng = np.random.default_rng(seed).spawn(3)
 
@@ -70,6 +72,11 @@ def simulate_scene(
     channels = record(canvas.light, fine, planes, look.diameter_um, optics, camera_rng)
     labels, truth = tabulate(canvas.labels[planes], placed, grid, fucci)
     return Scene(channels, labels, truth, grid.spacing_um, look.diameter_um)
+
+
+def _check_choices(chosen: Sequence[str], known: Sequence[str]) -> None:
+    if unknown := sorted(set(chosen) - set(known)):
+        raise SettingsError(f"Cannot simulate {', '.join(unknown)}. Choose from {', '.join(known)}.")
 
 
 def _grid(shape: Sequence[int], spacing_um: Sequence[float] | None) -> Grid:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from cyclometry.image import Labels
+from cyclometry.image import Labels, Values
 from cyclometry.settings import Sensor
 from cyclometry.simulation.grid import Grid
 from cyclometry.simulation.markers import reporter_phase
@@ -32,7 +33,7 @@ def tabulate(
     voxels = np.nonzero(labels)
     row_of_voxel = labels[voxels] - 1
 
-    def summed(values: np.typing.ArrayLike) -> np.typing.NDArray[np.float64]:
+    def summed(values: ArrayLike) -> Values:
         return np.bincount(row_of_voxel, values, minlength=len(table)).astype(float)
 
     sizes = summed(np.ones(len(row_of_voxel)))

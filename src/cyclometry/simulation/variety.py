@@ -5,11 +5,14 @@ from typing import get_args
 
 import numpy as np
 
+from cyclometry.image import Values
 from cyclometry.simulation.recipe import UNPERTURBED_MITOSIS, Arrangement, Look, Optics, Population
 from cyclometry.simulation.scene import Scene, simulate_scene
 from cyclometry.vocabulary import Phase, Role, Stage
 
 _DIAMETER_UM = 12.0
+_LEAST_SIGNAL_TO_NOISE = 2.0
+"""Per pixel, of a typical nucleus in the deepest plane."""
 
 
 def random_scene(
@@ -25,15 +28,16 @@ def random_scene(
     z_um = _DIAMETER_UM / _log_uniform(rng, 2.2, 10) if z_step_px is None else z_step_px * pixel_um
     spacing_um = (z_um, pixel_um, pixel_um)[-len(shape) :]
     in_depth = len(shape) == 3 and shape[0] > 1
-    arrangement: Arrangement = rng.choice(get_args(Arrangement), p=[0.17, 0.2, 0.08, 0.27, 0.2, 0.08])
+    arrangement: Arrangement = rng.choice(get_args(Arrangement), p=[0.13, 0.18, 0.06, 0.31, 0.24, 0.08])
     role = Role.HISTONE if rng.random() < 0.65 else Role.DNA
+    bleeds = rng.random() < 0.2
     look = _look(rng, in_depth)
     extent = np.multiply(shape, spacing_um) / (1.15 * _DIAMETER_UM * look.separation)
     scene = simulate_scene(
         shape,
         spacing_um,
         cells=_count(extent if in_depth else extent[-2:], arrangement, rng),
-        roles=(role, Role.GEMININ) if (bleeds := rng.random() < 0.2) else (role,),
+        roles=(role, Role.GEMININ) if bleeds else (role,),
         arrangement=arrangement,
         population=_population(rng),
         look=look,
@@ -52,15 +56,13 @@ def _sometimes(rng: np.random.Generator, chance: float, low: float, high: float)
     return rng.uniform(low, high) * (rng.random() < chance)
 
 
-def _count(
-    extent_cells: np.typing.NDArray[np.float64], arrangement: Arrangement, rng: np.random.Generator
-) -> int:
+def _count(extent_cells: Values, arrangement: Arrangement, rng: np.random.Generator) -> int:
     if arrangement == "shell":
         across = rng.uniform(0.5, 0.9) * extent_cells[-2:].min()
         return max(2, round(2.2 * across ** (len(extent_cells) - 1)))
     room = extent_cells[-2:].prod() if arrangement == "sheet" else extent_cells.prod()
-    filled = {"scattered": (0.06, 0.6), "colonies": (0.1, 0.6), "spheroid": (0.15, 0.6)}.get(
-        arrangement, (0.3, 1.1)
+    filled = {"scattered": (0.06, 0.6), "colonies": (0.15, 0.7), "spheroid": (0.15, 0.6)}.get(
+        arrangement, (0.35, 1.2)
     )
     return max(2, round(room * _log_uniform(rng, *filled)))
 
@@ -94,6 +96,7 @@ def _look(rng: np.random.Generator, in_depth: bool) -> Look:
         flatness=rng.uniform(0.6, 1.1),
         roughness=_log_uniform(rng, 0.03, 0.14),
         bent=_sometimes(rng, 0.6, 0, 0.4),
+        dented=_sometimes(rng, 0.45, 0.1, 0.8),
         separation=_log_uniform(rng, 0.82, 1.5),
         gap=rng.uniform(0, 0.07) if in_depth else rng.uniform(-0.12, 0.06),
         dome=rng.uniform(0, 1),
@@ -108,23 +111,31 @@ def _look(rng: np.random.Generator, in_depth: bool) -> Look:
 
 
 def _optics(rng: np.random.Generator, role: Role, in_depth: bool, bleeds: bool) -> Optics:
-    photons = _log_uniform(rng, 6, 3000)
-    gain = _log_uniform(rng, 100, 3000) / photons
-    level = photons * gain
+    haze = rng.uniform(0.05, 0.75) if in_depth else _log_uniform(rng, 0.04, 0.45)
+    fading = _log_uniform(rng, 1, 5) if in_depth else 1.0
+    background = _log_uniform(rng, 0.005, 0.35)
+    # A label on a nucleus that is lost in noise would teach a network to invent nuclei.
+    faintest = (1 - 0.7 * haze) / fading
+    photons = max(
+        _log_uniform(rng, 6, 3000), _LEAST_SIGNAL_TO_NOISE**2 * (faintest + background) / faintest**2
+    )
+    read_noise = min(_log_uniform(rng, 0.002, 0.1), 0.5 * faintest / _LEAST_SIGNAL_TO_NOISE)
+    level = _log_uniform(rng, 100, 3000)
     blur_um = _log_uniform(rng, 0.15, 0.8)
     return Optics(
         photons=photons,
-        gain=gain,
+        gain=level / photons,
         offset=0.3 * level * rng.random(),
-        read_noise=level * _log_uniform(rng, 0.002, 0.1),
+        read_noise=level * read_noise,
         saturation=round(level * rng.uniform(1.5, 3)) if rng.random() < 0.15 else 65535,
-        background=_log_uniform(rng, 0.005, 0.35),
-        mottle=_sometimes(rng, 0.4, 0.01, 0.15),
+        background=background,
+        mottle=_sometimes(rng, 0.4, 0.01, 0.1),
         blur_um=blur_um,
         axial_blur_um=0.5 + blur_um * rng.uniform(1, 3.5),
-        haze=_log_uniform(rng, 0.04, 0.7 if in_depth else 0.45),
+        deep_blur=1 + _sometimes(rng, 0.5, 0, 1.3),
+        haze=haze,
         shading=_sometimes(rng, 0.5, 0, 0.7),
         shading_centre=(rng.random(), rng.random()),
-        fading={role: _log_uniform(rng, 1, 5)},
+        fading={role: fading},
         bleed={(Role.GEMININ, role): rng.uniform(0.1, 0.5)} if bleeds else {},
     )
