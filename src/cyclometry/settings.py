@@ -58,10 +58,14 @@ class Calling(_Frozen):
     """The sample sheet, CSV or Excel."""
     control: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """The values of a sample-sheet column that mark controls."""
+    group_by: str | None = None
+    """The sample-sheet column whose values are compared. The default is `treatment`."""
     gates: Path | None = None
     """A gates.toml whose gates are held fixed."""
     ploidy: bool = True
     """False for one confocal slice or a maximum projection, which hold only part of a cell's DNA."""
+    title: str | None = None
+    """The report's title. The default is the name of the results folder."""
 
 
 class Settings(Reading, Outlining, Calling):

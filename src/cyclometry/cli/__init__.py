@@ -1,1 +1,45 @@
 """The command. It parses and prints; the analysis is in the layers below."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from cyclometry import __version__
+from cyclometry.cli.classify import classify
+from cyclometry.cli.demo import demo
+from cyclometry.cli.run import run
+from cyclometry.cli.segment import segment
+from cyclometry.errors import CyclometryError
+
+EXIT_MISTAKE = 2
+EXIT_INTERRUPTED = 130
+
+app = App(
+    name="cyclometry",
+    help="Cell-cycle profiles from fluorescence microscope images. Start with: cyclometry demo",
+    help_format="plaintext",
+    version=__version__,
+    default_parameter=Parameter(negative=(), show_default=False),
+    result_action="return_value",
+)
+for order, command in enumerate((demo, run, segment, classify)):
+    app.command(command, sort_key=order)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """The exit status is 0, or 1 if some fields failed, or 2 for a mistake in the input or the options."""
+    for stream in (sys.stdout, sys.stderr):
+        # A console that cannot show µ should not stop a run.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        return int(app(arguments, exit_on_error=False) or 0)
+    except CycloptsError:
+        return EXIT_MISTAKE  # The parser has printed its own message.
+    except CyclometryError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return EXIT_MISTAKE
+    except KeyboardInterrupt:
+        print("Stopped. The same command continues from here.", file=sys.stderr)
+        return EXIT_INTERRUPTED

@@ -90,12 +90,16 @@ class CallingOptions(_Options):
     """The sample sheet or plate map, CSV or Excel."""
     control: list[str] | None = None
     """COLUMN=VALUE marks the controls; repeat it for more values."""
+    group_by: str | None = None
+    """The sample-sheet column whose values are compared; treatment by default."""
     fucci: Literal["sa", "ca", "pip"] | None = None
     """The FUCCI sensor; needed with cdt1 and geminin."""
     gates: Path | None = None
     """A gates.toml from another experiment, whose gates are held fixed."""
     ploidy: Annotated[bool | None, Parameter(negative="--no-ploidy")] = None
     """Give --no-ploidy for one confocal slice or a maximum projection, which hold only part of the DNA."""
+    title: str | None = None
+    """The report's title."""
 
     def values(self) -> dict[str, Any]:
         values = super().values()
@@ -104,3 +108,8 @@ class CallingOptions(_Options):
             for column, value in _pairs(self.control, "--control", "treatment=DMSO"):
                 values["control"].setdefault(column, []).append(value)
         return values
+
+
+def given(*groups: _Options | None) -> dict[str, Any]:
+    """The settings that were given, of all groups together."""
+    return {name: value for group in groups if group for name, value in group.values().items()}

@@ -1,0 +1,34 @@
+"""`cyclometry classify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from cyclometry.cli.options import CallingOptions, channel_settings, given
+
+
+def classify(
+    sources: list[Path],
+    /,
+    *,
+    out: Path | None = None,
+    channels: Annotated[list[str] | None, Parameter(name="--channel")] = None,
+    calling: CallingOptions | None = None,
+    settings: Path | None = None,
+) -> None:
+    """Call phases again in a results folder, or in another tool's per-cell table. No pixel is read.
+
+    Args:
+        sources: Results folders, or one table (CSV, Parquet or Excel).
+        out: Where to write. A single results folder is updated in place without it.
+        channels: ROLE=COLUMN, for a table; repeat it for each channel.
+        settings: A TOML file of settings. Options given here go over it.
+    """
+    from cyclometry.cli.terminal import TerminalProgress, print_summary
+    from cyclometry.pipeline.reclassifying import reclassify
+
+    options = given(calling) | ({"channels": channel_settings(channels)} if channels else {})
+    with TerminalProgress() as progress:
+        results = reclassify(sources, out, settings=settings, progress=progress, **options)
+    print_summary(results)

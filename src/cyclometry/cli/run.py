@@ -1,0 +1,34 @@
+"""`cyclometry run`."""
+
+from pathlib import Path
+
+from cyclometry.cli.options import CallingOptions, OutliningOptions, ReadingOptions, given
+
+
+def run(
+    inputs: list[Path],
+    /,
+    *,
+    out: Path,
+    reading: ReadingOptions | None = None,
+    outlining: OutliningOptions | None = None,
+    calling: CallingOptions | None = None,
+    settings: Path | None = None,
+    workers: int | None = None,
+) -> int:
+    """Analyse images and write a results folder. Run again with the same folder, it resumes.
+
+    Args:
+        inputs: Image files, or folders of them.
+        out: The results folder.
+        settings: A TOML file of settings. Options given here go over it.
+        workers: How many fields are analysed at once. By default, one per core.
+    """
+    from cyclometry.cli.terminal import TerminalProgress, print_summary
+    from cyclometry.pipeline import running
+
+    options = given(reading, outlining, calling)
+    with TerminalProgress() as progress:
+        results = running.run(inputs, out, settings=settings, progress=progress, workers=workers, **options)
+    print_summary(results)
+    return 1 if results.failed else 0

@@ -1,0 +1,30 @@
+"""`cyclometry segment`."""
+
+from pathlib import Path
+
+from cyclometry.cli.options import OutliningOptions, ReadingOptions, given
+
+
+def segment(
+    image: Path,
+    /,
+    *,
+    out: Path,
+    reading: ReadingOptions | None = None,
+    outlining: OutliningOptions | None = None,
+    settings: Path | None = None,
+) -> None:
+    """Outline the nuclei of one image and write them as a label image.
+
+    Args:
+        image: A file that holds one field.
+        out: The label image, a TIFF.
+        settings: A TOML file of settings. Options given here go over it.
+    """
+    from cyclometry.cli.terminal import TerminalProgress
+    from cyclometry.pipeline.outlining import segment_file
+    from cyclometry.pipeline.settling import settings_from
+
+    with TerminalProgress() as progress:
+        count = segment_file(image, out, settings_from(settings, given(reading, outlining)), progress)
+    print(f"{count} nuclei written to {out}")

@@ -1,0 +1,94 @@
+"""The progress bar, and the summary that ends a run."""
+
+from types import TracebackType
+from typing import Self
+
+import pandas as pd
+from rich import box
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+
+from cyclometry.pipeline.progress import Progress
+from cyclometry.results.opened import Results
+from cyclometry.vocabulary import Phase
+
+_MOST_ROWS = 40
+_MOST_LISTED = 8
+
+
+def _console(stderr: bool = False) -> Console:
+    # Names come from the user, so nothing in them may be read as markup.
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+class TerminalProgress(Progress):
+    def __init__(self) -> None:
+        self._console = _console(stderr=True)
+        self._bar = bars.Progress(
+            bars.TextColumn("{task.description}"),
+            bars.BarColumn(),
+            bars.TaskProgressColumn("{task.completed} of {task.total}"),
+            bars.TimeRemainingColumn(),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            refresh_per_second=4,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self._bar.add_task("Starting", total=None)
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if self._console.is_terminal:
+            self._bar.stop()
+
+    def note(self, text: str) -> None:
+        (self._console if self._console.is_terminal else _console()).print(text, soft_wrap=True)
+
+    def begin(self, step: str, total: int | None = None) -> None:
+        self._bar.remove_task(self._task)
+        self._task = self._bar.add_task(step, total=total)
+
+    def advance(self) -> None:
+        self._bar.advance(self._task)
+
+
+def print_summary(results: Results) -> None:
+    console, samples = _console(), results.samples
+    if not console.is_terminal:
+        console.width = 160
+    console.print(f"\n{samples['cells'].sum():,} cells in {len(samples):,} sample{'s' * (len(samples) != 1)}")
+    if len(samples) <= _MOST_ROWS:
+        console.print(_fractions(samples))
+    doubted = samples[samples["verdict"] != "ok"].sort_values("verdict", ascending=False, kind="stable")
+    lines = [f"{row.verdict}: {row.sample}: {row.reasons}" for row in doubted.itertuples()]
+    failures = [f"not analysed: {field}: {problem}" for field, problem in results.failed.items()]
+    for listed in (lines, failures):
+        for line in listed[:_MOST_LISTED]:
+            console.print(line, soft_wrap=True)
+        if len(listed) > _MOST_LISTED:
+            console.print(f"... and {len(listed) - _MOST_LISTED} more, listed in the report")
+    console.print(f"Report: {results.report}", soft_wrap=True)
+
+
+def _fractions(samples: pd.DataFrame) -> Table:
+    """In per cent, of the phases that reach 1% in some sample, and of mitosis."""
+    phases = [
+        phase for phase in Phase if phase in samples and (phase == Phase.M or samples[phase].max() >= 0.01)
+    ]
+    words = [name for name in ("sample", "treatment") if name in samples]
+    table = Table(*words, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for name in ("cells", *(f"{phase} %" for phase in phases)):
+        table.add_column(name, justify="right")
+    table.add_column("verdict")
+    for row in samples.to_dict("records"):
+        shares = ("" if pd.isna(row[phase]) else f"{100 * row[phase]:.1f}" for phase in phases)
+        texts = ("" if pd.isna(row[name]) else str(row[name]) for name in (*words, "cells"))
+        table.add_row(*texts, *shares, row["verdict"])
+    return table

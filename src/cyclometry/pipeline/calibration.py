@@ -1,0 +1,102 @@
+"""What the fields of one plate share, estimated once from a few of them and then frozen."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cyclometry import __version__
+from cyclometry.errors import InputError
+from cyclometry.image import WHOLE, FloatImage, RawImage, Region
+from cyclometry.inputs.field import Source
+from cyclometry.pipeline.planning import PlannedField
+from cyclometry.results.field_files import digest
+from cyclometry.results.record import Calibration
+from cyclometry.segmentation.choice import OutlinePlan, calibrate_outlines
+from cyclometry.settings import Outlining
+
+SAMPLED_FIELDS = 5
+SAMPLED_VOLUMES = 2
+
+
+def kind_of(field: PlannedField) -> str:
+    """Fields share a calibration if they are of one plate and were imaged alike."""
+    _, height, width = field.plan.shape
+    plate = f"plate {field.record.plate}, " if field.record.plate else ""
+    return f"{plate}{width} x {height} pixels of {field.plan.spacing_um[2]:.3g} µm"
+
+
+def calibrate(
+    fields: Sequence[PlannedField], outlining: Outlining, depends_on: object, stored: Calibration | None
+) -> Calibration:
+    """Reuse `stored` while the fields and the settings that it came from are unchanged."""
+    first = fields[0].plan
+    key = digest(__version__, depends_on, first.for_outlines().roles, first.planes, first.spacing_um)
+    fingerprints = {field.record.field: field.record.fingerprint for field in fields}
+    unchanged = stored and stored.key == key and stored.taken_from.items() <= fingerprints.items()
+    if stored and unchanged and stored.outlines["diameter_um"]:
+        return stored
+    if outlining.masks:
+        # The labels' own size serves as the diameter, so there is nothing to estimate.
+        return Calibration(key=key, taken_from={}, outlines={"segmenter": "masks", "diameter_um": None})
+
+    # This plan stands only if no field can be read, and then none is outlined.
+    plan, images = OutlinePlan(segmenter="basins", diameter_um=None), {}
+    for images in _samples(fields):
+        plan = calibrate_outlines(list(images.values()), first.spacing_um, outlining)
+        if plan.diameter_um:
+            break
+    taken_from = {name: fingerprints[name] for name in images}
+    return Calibration(key=key, taken_from=taken_from, outlines=plan.model_dump(mode="json"))
+
+
+def outline_plan(calibration: Calibration) -> OutlinePlan | None:
+    """None where the outlines come from the user's masks."""
+    return None if calibration.outlines["segmenter"] == "masks" else OutlinePlan(**calibration.outlines)
+
+
+def _samples(fields: Sequence[PlannedField]) -> Iterator[dict[str, FloatImage]]:
+    """A few nuclear images from all over the plate; then others, in case those were all empty."""
+    wanted = SAMPLED_VOLUMES if fields[0].plan.shape[0] > 1 else SAMPLED_FIELDS
+    images: dict[str, FloatImage] = {}
+    for index in np.random.default_rng(0).permutation(len(fields)):
+        try:
+            images[fields[index].record.field] = fields[index].plan.for_outlines().prepare().nuclear
+        except InputError:
+            continue  # It is reported when its turn comes to be analysed.
+        if len(images) == wanted:
+            yield images
+            images = {}
+    if images:
+        yield images
+
+
+@dataclass(frozen=True)
+class _Remembering:
+    """Hands the pixels that calibration read to the analysis, once."""
+
+    source: Source
+    kept: dict[int, RawImage]
+    channels: frozenset[int]
+
+    def read(self, channel: int, region: Region) -> RawImage:
+        if region != WHOLE or channel not in self.channels:
+            return self.source.read(channel, region)
+        if channel in self.kept:
+            return self.kept.pop(channel)
+        return self.kept.setdefault(channel, self.source.read(channel, region))
+
+    def flat_field(self, channel: int) -> FloatImage | None:
+        return self.source.flat_field(channel)
+
+
+def read_once(fields: Sequence[PlannedField]) -> list[PlannedField]:
+    """In a run so small that calibration sees every field, reading each twice would be much of the time."""
+    if len(fields) > SAMPLED_VOLUMES:
+        return list(fields)
+
+    def remembering(field: PlannedField, roles: Mapping[str, int]) -> PlannedField:
+        source = _Remembering(field.plan.field.source, {}, frozenset(roles.values()))
+        return replace(field, plan=replace(field.plan, field=replace(field.plan.field, source=source)))
+
+    return [remembering(field, field.plan.for_outlines().roles) for field in fields]

@@ -1,0 +1,102 @@
+"""Every question about a run that can be answered, or refused, before a pixel is read."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from cyclometry.errors import SettingsError
+from cyclometry.inputs.discovery import discover
+from cyclometry.inputs.field import Field
+from cyclometry.inputs.roles import assign_roles
+from cyclometry.preparation.field import FieldPlan, plan_field
+from cyclometry.preparation.nuclear import nuclear_roles
+from cyclometry.results.field_files import digest, storage_name
+from cyclometry.results.record import FieldRecord
+from cyclometry.segmentation.masks import match_masks
+from cyclometry.settings import Outlining, Reading
+
+
+@dataclass(frozen=True)
+class PlannedField:
+    plan: FieldPlan
+    mask: Path | None
+    record: FieldRecord
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    fields: list[PlannedField]
+    roles: list[str]
+    notes: list[str]
+
+
+def plan_run(inputs: Sequence[Path], reading: Reading, outlining: Outlining) -> RunPlan:
+    inventory = discover(inputs, reading)
+    roles = assign_roles(inventory.fields, reading.channels)
+    plans = [plan_field(field, roles.of(field), reading.planes) for field in inventory.fields]
+    masks = match_masks(_mask_names(plans), outlining.masks) if outlining.masks else {}
+    stamp = cache(_stamp)
+    fields = []
+    for plan in plans:
+        field, mask = plan.field, masks.get(plan.field.name)
+        record = FieldRecord(
+            field=field.name,
+            sample=field.sample,
+            plate=field.plate,
+            well=field.well,
+            time_point=field.time_point,
+            files="|".join(map(str, field.files)),
+            fingerprint=digest([stamp(path) for path in (*field.files, *([mask] if mask else []))]),
+            stored_as=storage_name(field.name),
+            shape=plan.shape,
+            spacing_um=plan.spacing_um,
+        )
+        fields.append(PlannedField(plan, mask, record))
+    names = list(dict.fromkeys(str(role) for plan in plans for role in plan.roles))
+    return RunPlan(fields, names, [*inventory.notes, *roles.notes, *_plane_notes(plans)])
+
+
+def _stamp(path: Path) -> tuple[str, int, int] | None:
+    """What changes when a file does, without reading it. It stays the same when the folder is moved."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return path.name, status.st_size, status.st_mtime_ns
+
+
+def _mask_names(plans: Sequence[FieldPlan]) -> dict[str, list[str]]:
+    """What each field's label image may be called. A file that holds several fields names none of them."""
+    uses = Counter(path for plan in plans for path in set(plan.field.files))
+
+    def own_files(field: Field, channel: int) -> list[str]:
+        files = list(field.files)
+        if len(files) == field.shape[0]:
+            files.insert(0, files.pop(channel))
+        return [path.name for path in files if uses[path] == 1]
+
+    return {
+        plan.field.name: [*own_files(plan.field, plan.roles[nuclear_roles(plan.roles)[0]]), plan.field.name]
+        for plan in plans
+    }
+
+
+def _plane_notes(plans: Sequence[FieldPlan]) -> list[str]:
+    volumes = [plan.field for plan in plans if plan.shape[0] > 1]
+    flat = [plan for plan in plans if plan.shape[0] == 1]
+    if volumes and flat:
+        raise SettingsError(
+            f"{volumes[0].name} is a volume of {volumes[0].shape[1]} planes and {flat[0].field.name} is 2D or a "
+            "focus series, and cells from the two cannot be compared.\n"
+            "Run them apart, or treat all alike with --planes focus, project or volume."
+        )
+    if volumes:
+        return ["planes: analysed as a volume (--planes overrules this)"]
+    if reduced := [plan for plan in flat if plan.field.shape[1] > 1]:
+        how = "their mean is used" if reduced[0].planes == "project" else "each channel's sharpest is used"
+        return [
+            f"planes: {reduced[0].field.shape[1]} through a monolayer, so {how} (--planes overrules this)"
+        ]
+    return []

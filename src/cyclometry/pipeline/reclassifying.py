@@ -1,0 +1,115 @@
+"""The second half alone, on results folders or on another tool's per-cell table."""
+
+import shutil
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from cyclometry.errors import InputError, ResultsError, SettingsError
+from cyclometry.files import atomically
+from cyclometry.inputs.cell_table import read_cell_table
+from cyclometry.pipeline.progress import Progress
+from cyclometry.pipeline.second_half import KEPT_INPUTS, design_of, write_answers
+from cyclometry.pipeline.settling import as_paths, settings_from
+from cyclometry.results.field_files import TABLE_ROWS, TABLE_SHEET, read_measurements, read_rows
+from cyclometry.results.folder import claimed
+from cyclometry.results.joining import copy_fields, join_records
+from cyclometry.results.opened import GATES, Results
+from cyclometry.results.record import FieldRecord, RunRecord, read_record
+from cyclometry.results.tables import write_parquet
+from cyclometry.settings import Settings
+
+
+def reclassify(
+    sources: str | PathLike[str] | Sequence[str | PathLike[str]],
+    out: str | PathLike[str] | None = None,
+    *,
+    settings: str | PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Results:
+    """Call phases in one table, or again in results folders. Several folders are joined into `out`."""
+    progress = progress or Progress()
+    paths = as_paths(sources)
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Give a results folder, or a table with a row per cell.")
+    if out is None and (len(paths) > 1 or paths[0].is_file()):
+        raise SettingsError("The results need a new folder. Name it with --out, for example --out results.")
+    folder = as_paths(out)[0] if out else paths[0]
+    if len(paths) == 1 and paths[0].is_file():
+        return _from_table(paths[0], folder, settings_from(settings, options), progress)
+
+    if options.get("channels"):
+        raise SettingsError(
+            "The channels of a results folder were fixed when it was measured. Leave out --channel."
+        )
+    parts = {path: _analysed(path) for path in paths}
+    record = join_records(parts)
+    record.settings = settings_from(settings, options, record.settings)
+    carried = read_rows(paths[0] / TABLE_SHEET).to_pandas() if record.source == "table" else None
+    in_place = paths == [folder]
+    with claimed(folder) as previous:
+        if not in_place:
+            _refuse_other_results(previous, record, folder)
+            if len(paths) == 1 and (paths[0] / GATES).is_file() and not (folder / GATES).exists():
+                with atomically(folder / GATES) as draft:
+                    shutil.copyfile(paths[0] / GATES, draft)
+        design = design_of(record, folder, carried)
+        if not in_place:
+            record.derived, record.finished = True, False
+            record.save(folder)
+            copy_fields(parts, record, folder)
+        return write_answers(folder, record, design, read_measurements(folder, record), progress)
+
+
+def _analysed(folder: Path) -> RunRecord:
+    record = read_record(folder)
+    if record.source == "images" and any(
+        field.nuclei is None and not field.problem for field in record.fields
+    ):
+        raise ResultsError(f"The run in {folder} has not finished. Give its command again, and it continues.")
+    # The user's own file comes first, so that a corrected plate map takes effect.
+    copies = {
+        name: folder / KEPT_INPUTS / path.name
+        for name in ("samples", "gates")
+        if (path := getattr(record.settings, name)) and not path.exists()
+    }
+    record.settings = record.settings.model_copy(update=copies)
+    return record
+
+
+def _refuse_other_results(previous: RunRecord | None, record: RunRecord, folder: Path) -> None:
+    if previous and not (previous.derived and set(previous.inputs) <= set(record.inputs)):
+        raise ResultsError(
+            f"{folder} holds the results of {previous.inputs[0]}, and nothing in it was changed. "
+            "Choose another --out, or delete that folder first."
+        )
+
+
+def _from_table(path: Path, folder: Path, settings: Settings, progress: Progress) -> Results:
+    progress.begin("Reading the table")
+    table = read_cell_table(path, settings.channels)
+    fields = table.fields.astype(object).where(table.fields.notna(), None)
+    record = RunRecord(
+        source="table",
+        derived=True,
+        inputs=[path],
+        settings=settings,
+        roles=table.roles,
+        notes=table.notes,
+        fields=[
+            FieldRecord(**{key: value for key, value in row.items() if value is not None})
+            for row in fields.to_dict("records")
+        ],
+    )
+    for note in record.notes:
+        progress.note(note)
+    design = design_of(record, folder, table.sheet)
+    with claimed(folder) as previous:
+        _refuse_other_results(previous, record, folder)
+        record.save(folder)
+        write_parquet(folder / TABLE_ROWS, table.cells)
+        write_parquet(folder / TABLE_SHEET, table.sheet)
+        return write_answers(folder, record, design, table.cells, progress)

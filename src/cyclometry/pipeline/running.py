@@ -1,0 +1,161 @@
+"""The main job: images in, a results folder out."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cyclometry.errors import InputError, ResultsError
+from cyclometry.pipeline.calibration import calibrate, kind_of, outline_plan, read_once
+from cyclometry.pipeline.first_half import FieldTask, analyse_field
+from cyclometry.pipeline.planning import PlannedField, plan_run
+from cyclometry.pipeline.progress import Progress
+from cyclometry.pipeline.second_half import design_of, write_answers
+from cyclometry.pipeline.settling import as_paths, settings_from
+from cyclometry.pipeline.workers import each_result
+from cyclometry.results.field_files import FieldFiles, digest, read_measurements
+from cyclometry.results.folder import claimed
+from cyclometry.results.opened import Results
+from cyclometry.results.record import Calibration, RunRecord
+from cyclometry.settings import Outlining, Settings
+
+THUMBNAILS_PER_RUN = 3000
+THUMBNAILS_PER_FIELD = (24, 300)
+OVERVIEWS = 6
+
+
+def run(
+    inputs: str | PathLike[str] | Sequence[str | PathLike[str]],
+    out: str | PathLike[str],
+    *,
+    settings: str | PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Results:
+    """Analyse the images in `inputs` and write the results folder `out`. Run again, it resumes.
+
+    `options` are the fields of `cyclometry.settings.Settings`; they go over those of the TOML file `settings`.
+    A field that cannot be read does not stop the rest: it is listed in `Results.failed`.
+    """
+    progress = progress or Progress()
+    chosen = settings_from(settings, options)
+    paths, folder = as_paths(inputs), Path(out).absolute()
+    progress.begin("Finding fields")
+    plan = plan_run(paths, chosen, chosen)
+    record = RunRecord(
+        inputs=paths,
+        settings=chosen,
+        roles=plan.roles,
+        models=_model_fingerprints(chosen),
+        notes=plan.notes,
+        fields=[field.record for field in plan.fields],
+    )
+    for note in record.notes:
+        progress.note(note)
+    design = design_of(record, folder)
+
+    with claimed(folder) as previous:
+        if previous:
+            _refuse_another_experiment(previous, record, folder)
+        progress.begin("Calibrating")
+        fields = read_once(plan.fields)
+        _calibrate_all(record, fields, previous.calibrations if previous else {}, progress)
+        record.save(folder)
+        _analyse_all(record, _tasks(record, fields, folder), progress)
+        return write_answers(folder, record, design, read_measurements(folder, record), progress)
+
+
+def _model_fingerprints(settings: Settings) -> dict[str, str]:
+    shipped = [
+        path for path in (Path(__file__).parents[1] / "models").iterdir() if path.suffix in (".onnx", ".npz")
+    ]
+    fingerprints = {}
+    for path in [*sorted(shipped), *([settings.merge_model] if settings.merge_model else [])]:
+        try:
+            fingerprints[path.name] = hashlib.sha256(path.read_bytes()).hexdigest()
+        except OSError as error:
+            raise InputError(f"The model {path} cannot be read: {error.strerror}. Check its path.") from error
+    return fingerprints
+
+
+def _refuse_another_experiment(previous: RunRecord, record: RunRecord, folder: Path) -> None:
+    same_place = any(
+        old.is_relative_to(new) or new.is_relative_to(old) for old in previous.inputs for new in record.inputs
+    )
+    names = {field.field for field in record.fields}
+    moved = not any(map(Path.exists, previous.inputs)) and all(
+        field.field in names for field in previous.fields
+    )
+    copied = {field.fingerprint for field in previous.fields} & {field.fingerprint for field in record.fields}
+    if previous.source != "images" or not (same_place or moved or copied):
+        raise ResultsError(
+            f"{folder} holds the results of {previous.inputs[0]}, and nothing in it was changed. "
+            "Choose another --out, or delete that folder first."
+        )
+
+
+def _calibrate_all(
+    record: RunRecord, fields: Sequence[PlannedField], stored: dict[str, Calibration], progress: Progress
+) -> None:
+    settings = record.settings
+    kinds: dict[str, list[PlannedField]] = defaultdict(list)
+    for field in fields:
+        kinds[kind_of(field)].append(field)
+    outlining = settings.model_dump(include={*Outlining.model_fields, "wells", "axes"})
+    for kind, alike in kinds.items():
+        calibration = calibrate(alike, settings, (outlining, record.models), stored.get(kind))
+        record.calibrations[kind] = calibration
+        record.notes.append(describe_calibration(kind, calibration, settings))
+        progress.note(record.notes[-1])
+
+
+def describe_calibration(kind: str, calibration: Calibration, settings: Settings) -> str:
+    plan = outline_plan(calibration)
+    if plan is None:
+        return f"{kind}: outlines from the label images in {settings.masks}"
+    if plan.diameter_um is None:
+        return f"{kind}: no nuclei were seen"
+    chosen = " (chosen as the most accurate for such images)" if settings.segmenter == "auto" else ""
+    return f"{kind}: nuclei about {plan.diameter_um:.3g} µm across, outlined by {plan.segmenter}{chosen}"
+
+
+def _tasks(record: RunRecord, fields: Sequence[PlannedField], folder: Path) -> list[FieldTask]:
+    thumbnails = int(np.clip(THUMBNAILS_PER_RUN // len(fields), *THUMBNAILS_PER_FIELD))
+    with_overview = set(np.linspace(0, len(fields) - 1, OVERVIEWS).round().astype(int).tolist())
+    # The key leaves out the choice of wells, which matters only through the calibration that it gave.
+    shared = (record.packages["cyclometry"], record.models, record.settings.axes)
+    tasks = []
+    for index, field in enumerate(fields):
+        plan, calibration = field.plan, record.calibrations[kind_of(field)]
+        outlines = field.mask or outline_plan(calibration)
+        assert outlines is not None
+        key = digest(
+            shared, field.record.fingerprint, plan.roles, plan.planes, plan.spacing_um, calibration.outlines
+        )
+        files = FieldFiles(folder, field.record.stored_as)
+        tasks.append(FieldTask(plan, outlines, files, key, thumbnails, index in with_overview))
+    return tasks
+
+
+def _analyse_all(record: RunRecord, tasks: Sequence[FieldTask], progress: Progress) -> None:
+    facts = [task.files.facts(task.key) for task in tasks]
+    waiting = [index for index, known in enumerate(facts) if known is None]
+    if len(waiting) < len(tasks):
+        progress.note(f"{len(tasks) - len(waiting)} of {len(tasks)} fields are already done")
+    progress.begin("Analysing fields", len(waiting))
+    for place, found in each_result(
+        analyse_field, [tasks[index] for index in waiting], record.settings.workers
+    ):
+        facts[waiting[place]] = found
+        progress.advance()
+    record.fields = [
+        field.model_copy(update=known) for field, known in zip(record.fields, facts, strict=True)
+    ]
+    if all(field.problem for field in record.fields):
+        raise InputError(
+            f"No field could be analysed. The first, {record.fields[0].field}: {record.fields[0].problem}"
+        )

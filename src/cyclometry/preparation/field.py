@@ -1,0 +1,89 @@
+"""A field made ready to outline and measure: its planes chosen, and its reporters laid on the chromatin."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cyclometry.errors import InputError, SettingsError
+from cyclometry.image import FloatImage, RawImage, Spacing
+from cyclometry.inputs.field import Field
+from cyclometry.preparation.nuclear import nuclear_image, nuclear_roles
+from cyclometry.preparation.planes import plane_mode, reduce_planes
+from cyclometry.settings import Planes
+from cyclometry.vocabulary import REPORTER_ROLES
+
+
+@dataclass(frozen=True)
+class PreparedField:
+    channels: dict[str, RawImage]
+    nuclear: FloatImage
+    flat_fields: dict[str, FloatImage]
+    shifts: dict[str, list[float]]
+    """The move, in voxels, that was found for each reporter."""
+
+
+@dataclass(frozen=True)
+class FieldPlan:
+    """A field with every question about it answered. It still holds no pixels."""
+
+    field: Field
+    roles: dict[str, int]
+    planes: Planes
+    spacing_um: Spacing
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """As it is analysed."""
+        _, depth, height, width = self.field.shape
+        return depth if self.planes == "volume" else 1, height, width
+
+    def for_outlines(self) -> "FieldPlan":
+        """The same field with only the channels that are outlined."""
+        return replace(self, roles={role: self.roles[role] for role in nuclear_roles(self.roles)})
+
+    def prepare(self, diameter_um: float | None = None) -> PreparedField:
+        """Read the pixels. Reporters are registered when the nuclear diameter is known."""
+        if self.field.problem:
+            raise InputError(self.field.problem)
+        channels = {role: self._read(index) for role, index in self.roles.items()}
+        nuclear = nuclear_image(channels)
+        reporters = {role: channels[role] for role in REPORTER_ROLES if role in channels}
+        shifts = {}
+        if diameter_um and reporters and nuclear_roles(channels)[0] not in reporters:
+            from cyclometry.preparation.registration import find_shifts, shifted
+
+            for role, shift in find_shifts(nuclear, reporters, self.spacing_um, diameter_um).items():
+                channels[role] = shifted(channels[role], shift)
+                shifts[str(role)] = shift.tolist()
+        gains = {role: self.field.source.flat_field(index) for role, index in self.roles.items()}
+        return PreparedField(
+            channels, nuclear, {role: gain for role, gain in gains.items() if gain is not None}, shifts
+        )
+
+    def _read(self, channel: int) -> RawImage:
+        stack = self.field.read(channel)
+        if stack.dtype.kind == "f" and not np.isfinite(stack).all():
+            raise InputError(
+                f"Channel {channel + 1} of {self.field.name} holds NaN or infinite values. "
+                "Use the raw image, or replace them with the background level."
+            )
+        return np.ascontiguousarray(reduce_planes(stack, self.planes))
+
+
+def plan_field(field: Field, roles: dict[str, int], planes: Planes) -> FieldPlan:
+    """Refuses a field whose voxel size is unknown."""
+    source = field.files[0] if field.files else field.name
+    mode = plane_mode(field.shape[1], field.z_step_um, planes)
+    if field.pixel_size_um is None:
+        also = " and --z-step 2" if mode == "volume" and field.z_step_um is None else ""
+        raise SettingsError(
+            f"{source} has no pixel size, and cell sizes depend on it.\n"
+            f"Pass it in micrometres, for example --pixel-size 0.65{also}."
+        )
+    z_step_um = field.z_step_um if mode == "volume" else field.pixel_size_um[0]
+    if z_step_um is None:
+        raise SettingsError(
+            f"{source} has {field.shape[1]} planes and does not say how far apart they are.\n"
+            "Pass it in micrometres, for example --z-step 2."
+        )
+    return FieldPlan(field, roles, mode, (z_step_um, *field.pixel_size_um))

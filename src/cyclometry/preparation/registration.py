@@ -1,0 +1,127 @@
+"""The shift of a reporter against the chromatin, after Chittajallu et al. 2015.
+
+Reporters are often imaged in a second pass and come out shifted. Only some nuclei are lit in each, so the
+match is judged by mutual information, over the reporter's own foreground alone.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy import fft
+from scipy.special import xlogy
+
+from cyclometry.image import FloatImage, RawImage, Spacing, Values
+from cyclometry.kernels.histograms import interpolate, joint_histogram
+
+REACH_DIAMETERS = 1.0
+"""The largest shift that is looked for."""
+_VOXELS_PER_DIAMETER = 10
+_BINS = 12
+_POINTS = 12_000
+_LEAST_CONTRAST = 4.0
+"""In standard deviations of the background. Below it nothing is lit, and there is nothing to match."""
+
+
+@dataclass(frozen=True)
+class _Reduced:
+    levels: FloatImage
+    """Background at zero and lit nuclei near one, at every depth."""
+    has_signal: bool
+
+
+def find_shifts(
+    chromatin: RawImage, reporters: dict[str, RawImage], spacing_um: Spacing, diameter_um: float
+) -> dict[str, Values]:
+    """For each reporter, the (z, y, x) move in voxels that lays it on the chromatin."""
+    binning = max(int(diameter_um / spacing_um[2] / _VOXELS_PER_DIAMETER), 1)
+    scale = np.array([1, binning, binning])
+    reach = REACH_DIAMETERS * diameter_um / (scale * spacing_um)
+    fixed = _reduce(chromatin, binning)
+    shifts = {}
+    for role, image in reporters.items():
+        moving = _reduce(image, binning)
+        matchable = fixed.has_signal and moving.has_signal
+        shifts[role] = scale * _match(fixed.levels, moving.levels, reach) if matchable else np.zeros(3)
+    return shifts
+
+
+def shifted(image: RawImage, shift: Values) -> RawImage:
+    """Moved by whole voxels, which keeps the raw values; the edge fills what is left open."""
+    moves = np.rint(shift).astype(int)
+    if not moves.any():
+        return image
+    kept = tuple(
+        slice(max(-move, 0), size - max(move, 0)) for move, size in zip(moves, image.shape, strict=True)
+    )
+    return np.pad(image[kept], [(max(move, 0), max(-move, 0)) for move in moves], mode="edge")
+
+
+def _reduce(image: RawImage, binning: int) -> _Reduced:
+    height, width = (max(size // binning, 1) for size in image.shape[1:])
+    small = np.empty((len(image), height, width), np.float32)
+    for z, plane in enumerate(image[:, : height * binning, : width * binning]):
+        binned = cv2.resize(plane.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
+        small[z] = cv2.GaussianBlur(binned, (3, 3), 0)
+    ordered = np.sort(small[:, ::2, ::2].reshape(len(small), -1), axis=1)
+    low, base, top = (ordered[:, int(share * (ordered.shape[1] - 1))] for share in (0.04, 0.25, 0.998))
+    # The 4th and 25th centiles of Gaussian noise are about one standard deviation apart.
+    has_signal = bool((top - base > 1.5 * _LEAST_CONTRAST * (base - low)).any())
+    # Without this, fading with depth would pull the match towards the bright top of the stack.
+    brightness = np.maximum(top - base, 0.1 * (top - base).max()).clip(1e-9)
+    if len(small) > 2:
+        depth = np.arange(len(small))
+        brightness = np.exp(np.polyval(np.polyfit(depth, np.log(brightness), 1), depth)).astype(np.float32)
+    small -= base[:, None, None]
+    small /= brightness[:, None, None]
+    return _Reduced(np.sqrt(small.clip(0, 1, out=small), out=small), has_signal)
+
+
+def _match(fixed: FloatImage, moving: FloatImage, reach: Values) -> Values:
+    reach = np.minimum(reach, np.array(fixed.shape) // 3)
+    grey = (moving * 255).astype(np.uint8).reshape(-1, moving.shape[2])
+    lit = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1]
+    # The foreground is grown a little, because its edge is what tells where a nucleus is.
+    voxels = np.flatnonzero(cv2.dilate(lit, np.ones((3, 3), np.uint8)))
+    if len(voxels) == 0:
+        return np.zeros(3)
+    random = np.random.default_rng(0)
+    points = np.stack(np.unravel_index(np.sort(random.choice(voxels, _POINTS)), moving.shape), axis=1)
+    # Points between the voxels keep interpolation from favouring whole-voxel shifts.
+    jitter = random.uniform(-0.5, 0.5, points.shape)
+    points = np.clip(points + jitter, 0, np.array(moving.shape) - 1)
+    rows = (interpolate(moving, points, np.zeros(3)) * (_BINS - 1e-6)).astype(np.int64)
+
+    def information(shift: Values) -> float:
+        return _mutual_information(joint_histogram(rows, interpolate(fixed, points, shift), _BINS))
+
+    best = max((np.zeros(3), _best_overlap(fixed, moving, reach)), key=information)
+    score = information(best)
+    moves = [way * axis for axis in np.eye(3)[reach > 0] for way in (1, -1)]
+    for step in (1.0, 0.5, 0.25, 0.125):
+        improved = True
+        while improved:
+            improved = False
+            for move in moves:
+                trial = best + step * move
+                if (np.abs(trial) <= reach).all() and (gain := information(trial)) > score:
+                    best, score, improved = trial, gain, True
+    return best
+
+
+def _best_overlap(fixed: FloatImage, moving: FloatImage, reach: Values) -> Values:
+    """The coarse step: every shift at once, by correlation, on every other voxel in the plane."""
+    stride = np.array([1, 2, 2])
+    fixed, moving = fixed[:, ::2, ::2], moving[:, ::2, ::2] ** 2
+    limits = (reach // stride).astype(int)
+    shape = [fft.next_fast_len(int(size), real=True) for size in fixed.shape + limits]
+    spectra = [fft.rfftn(image - image.mean(axis=(1, 2), keepdims=True), shape) for image in (fixed, moving)]
+    correlation = fft.irfftn(spectra[0] * spectra[1].conj(), shape)
+    near = correlation[np.ix_(*(np.arange(-limit, limit + 1) for limit in limits))]
+    return np.asarray((np.unravel_index(near.argmax(), near.shape) - limits) * stride, np.float64)
+
+
+def _mutual_information(counts: Values) -> float:
+    joint = counts / max(counts.sum(), 1.0)
+    rows, columns = joint.sum(axis=1), joint.sum(axis=0)
+    return float(xlogy(joint, joint).sum() - xlogy(rows, rows).sum() - xlogy(columns, columns).sum())

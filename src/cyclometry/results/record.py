@@ -1,0 +1,94 @@
+"""`run.json`: what was run, on what, and how. It is the index of a results folder."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from cyclometry.errors import ResultsError
+from cyclometry.files import write_text
+from cyclometry.image import Spacing
+from cyclometry.settings import Settings
+
+FORMAT_VERSION = 1
+RECORD_NAME = "run.json"
+_PACKAGES = ("cyclometry", "numpy", "scipy", "numba", "onnxruntime", "opencv-python-headless", "pandas")
+
+
+class FieldRecord(BaseModel):
+    field: str
+    sample: str
+    """The sample that it belongs to without a sample sheet."""
+    plate: str | None = None
+    well: str | None = None
+    time_point: int | None = None
+    files: str = ""
+    """Paths, joined by |."""
+    fingerprint: str = ""
+    """Of the files' names, sizes and times."""
+    stored_as: str = ""
+    """The start of its files' names in `fields/`."""
+    shape: tuple[int, int, int] | None = None
+    spacing_um: Spacing | None = None
+    diameter_um: float | None = None
+    nuclei: int | None = None
+    shifts: dict[str, list[float]] = Field(default_factory=dict)
+    problem: str | None = None
+    """Why it failed. A failed field has no rows, and is not a count of zero."""
+
+
+class Calibration(BaseModel):
+    """What the fields of one plate and one kind share. It is frozen, so that a new field leaves the rest valid."""
+
+    key: str
+    """Of the settings that it depends on."""
+    taken_from: dict[str, str]
+    """The fingerprint of each field that it was estimated from."""
+    outlines: dict[str, Any]
+    """The segmenter, the nuclear diameter and their options."""
+
+
+class RunRecord(BaseModel):
+    format: Literal["cyclometry-results"] = "cyclometry-results"
+    format_version: int = FORMAT_VERSION
+    source: Literal["images", "table"] = "images"
+    derived: bool = False
+    """Made by `classify` from a table or from other results, so that it may be made again."""
+    inputs: list[Path]
+    settings: Settings
+    roles: list[str] = Field(default_factory=list)
+    calibrations: dict[str, Calibration] = Field(default_factory=dict)
+    packages: dict[str, str] = Field(default_factory=lambda: {name: version(name) for name in _PACKAGES})
+    models: dict[str, str] = Field(default_factory=dict)
+    """SHA-256 by file name."""
+    notes: list[str] = Field(default_factory=list)
+    """What was taken from the input and what was decided about it."""
+    call_notes: list[str] = Field(default_factory=list)
+    """The same for the calls, which `classify` rewrites."""
+    fields: list[FieldRecord] = Field(default_factory=list)
+    finished: bool = False
+
+    def save(self, folder: Path) -> None:
+        write_text(folder / RECORD_NAME, self.model_dump_json(indent=1))
+
+
+def read_record(folder: Path) -> RunRecord:
+    path = folder / RECORD_NAME
+    if not path.is_file():
+        raise ResultsError(
+            f"{folder} is not a results folder: it has no {RECORD_NAME}. Give the folder that was passed to --out."
+        )
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format_version"] > FORMAT_VERSION:
+            raise ResultsError(
+                f"{folder} has format version {stored['format_version']}, and this cyclometry reads up to "
+                f"{FORMAT_VERSION}. Upgrade cyclometry to open it."
+            )
+        return RunRecord.model_validate(stored)
+    except (ValueError, KeyError, TypeError, ValidationError) as error:
+        raise ResultsError(
+            f"{path} is damaged or is not cyclometry's. Restore it from a copy, or use another folder."
+        ) from error

@@ -1,0 +1,108 @@
+"""Small pictures of cells. Each field keeps some, so that the report needs no source image."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cyclometry.files import atomically
+from cyclometry.image import FloatImage, Labels, Mask, RawImage, Spacing
+from cyclometry.preparation.nuclear import nuclear_roles
+from cyclometry.vocabulary import Role
+
+SIDE_DIAMETERS = 2.5
+MOST_PIXELS = 48
+PROJECTION = "projection"
+"""The name of the extra channel of a stack's thumbnails: the chromatin's maximum through the nucleus."""
+
+
+@dataclass(frozen=True)
+class Thumbnails:
+    labels: Labels
+    channels: tuple[str, ...]
+    pixels: FloatImage
+    """(cell, channel, y, x), raw values."""
+    outlines: Mask
+    """(cell, y, x): the nucleus itself."""
+    side_um: FloatImage
+
+    def save(self, path: Path) -> None:
+        """As bytes between each picture's own darkest and brightest value."""
+        low, high = (bound(self.pixels, axis=(2, 3), keepdims=True) for bound in (np.min, np.max))
+        step = np.maximum(high - low, 1e-30) / 255
+        with atomically(path) as draft:
+            np.savez(
+                draft,
+                labels=self.labels,
+                channels=np.array(self.channels),
+                pixels=((self.pixels - low) / step + 0.5).astype(np.uint8),
+                low=low,
+                step=step,
+                outlines=np.packbits(self.outlines, axis=2),
+                side_um=self.side_um,
+            )
+
+    @classmethod
+    def load(cls, path: Path) -> "Thumbnails":
+        with np.load(path, allow_pickle=False) as stored:
+            pixels = stored["pixels"] * stored["step"] + stored["low"]
+            outlines = np.unpackbits(stored["outlines"], axis=2, count=pixels.shape[3]).astype(bool)
+            return cls(
+                stored["labels"], tuple(stored["channels"].tolist()), pixels, outlines, stored["side_um"]
+            )
+
+
+def worth_keeping(rows: pd.DataFrame, roles: list[str], budget: int) -> pd.DataFrame:
+    """A seeded sample, and the cells most likely to be in mitosis or otherwise rare."""
+    rows = rows[rows["in_frame"].to_numpy()]
+    if len(rows) <= budget:
+        return rows
+    chromatin = nuclear_roles(roles)[0]
+    cues = [f"{Role.PH3}_mean", f"{Role.MPM2}_mean", f"{Role.GEMININ}_ring_median", f"{chromatin}_mean"]
+    rankings = [np.argsort(-rows[cue].to_numpy()) for cue in cues if cue in rows]
+    by_total = np.argsort(rows[f"{chromatin}_total"].to_numpy())
+    chosen = [
+        np.random.default_rng(0).permutation(len(rows))[: budget // 2],
+        *(ranking[: budget // (3 * len(rankings))] for ranking in rankings),
+        by_total[: budget // 12],
+        by_total[::-1][: budget // 12],
+    ]
+    return rows.iloc[np.unique(np.concatenate(chosen))]
+
+
+def cut_thumbnails(
+    channels: Mapping[str, RawImage],
+    labels: Labels,
+    rows: pd.DataFrame,
+    spacing_um: Spacing,
+    diameter_um: float,
+) -> Thumbnails:
+    """All at one scale, except that a nucleus too large for it is shrunk to fit."""
+    depth, height, width = labels.shape
+    side_um = np.maximum(SIDE_DIAMETERS * diameter_um, 1.2 * rows["length_um"].to_numpy())
+    size = int(np.clip(round(SIDE_DIAMETERS * diameter_um / spacing_um[2]), 8, MOST_PIXELS))
+    offsets_um = side_um[:, None] * ((np.arange(size) + 0.5) / size - 0.5)
+    y, x = (
+        np.rint((rows[column].to_numpy()[:, None] + offsets_um) / step).astype(np.int64)
+        for column, step in (("y_um", spacing_um[1]), ("x_um", spacing_um[2]))
+    )
+    outside = ((y < 0) | (y >= height))[:, :, None] | ((x < 0) | (x >= width))[:, None, :]
+    within_plane = y.clip(0, height - 1)[:, :, None] * width + x.clip(0, width - 1)[:, None, :]
+    z = np.rint(rows["z_um"].to_numpy() / spacing_um[0]).astype(np.int64)
+
+    def section(image: RawImage, dz: int = 0) -> NDArray[np.generic]:
+        return image.take((z + dz).clip(0, depth - 1)[:, None, None] * (height * width) + within_plane)
+
+    pictures = {role: section(image) for role, image in channels.items()}
+    if depth > 1:
+        chromatin = channels[nuclear_roles(channels)[0]]
+        reach = np.unique(np.rint(np.linspace(-0.35, 0.35, 7) * diameter_um / spacing_um[0]).astype(int))
+        pictures[PROJECTION] = np.max([section(chromatin, dz) for dz in reach], axis=0)
+    pixels = np.stack(list(pictures.values()), axis=1).astype(np.float32)
+    pixels = np.where(outside[:, None], pixels.min(axis=(2, 3), keepdims=True), pixels)
+    numbers = rows["label"].to_numpy(np.int32)
+    outlines = (section(labels) == numbers[:, None, None]) & ~outside
+    return Thumbnails(numbers, tuple(map(str, pictures)), pixels, outlines, side_um.astype(np.float32))
