@@ -1,0 +1,49 @@
+"""The real images, and how to read them. They are not part of the repository."""
+
+import argparse
+from pathlib import Path
+
+OUTLINE_SPACINGS_UM = {
+    # The 2D sets state no pixel size, and outlines do not depend on it.
+    "dsb2018": (1.0, 1.0),
+    "kromp2020": (1.0, 1.0),
+    "embryos": (1.75, 0.8, 0.8),
+    "organoids": (5.0, 0.598, 0.598),
+}
+TUMOUR = Path("tumour", "eribulin_day3.tif")
+TUMOUR_SPACING_UM = (2.0, 0.497, 0.497)
+
+
+def parser(description, parts):
+    """The arguments that both benchmarks take."""
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("--data", type=_folder, default="../shared/data", help="folder of the data sets")
+    arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts), help="default: all")
+    return arguments
+
+
+def _folder(text):
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text} is not a folder; pass the one that holds the data sets")
+    return Path(text).resolve()
+
+
+def run_plate(data, out, **settings):
+    import cyclometry
+
+    plate = data / "ht29-plate"
+    return cyclometry.run(
+        plate / "images",
+        out=out,
+        channels={"dna": 1, "ph3": 2},
+        pixel_size_um=1.3,
+        samples=plate / "platemap.csv",
+        **settings,
+    )
+
+
+def run_tumour(data, out, **settings):
+    import cyclometry
+
+    channels = {"histone": 1, "geminin": 2, "cdt1": 3}
+    return cyclometry.run(data / TUMOUR, out=out, channels=channels, fucci="sa", **settings)
