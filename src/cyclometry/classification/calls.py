@@ -7,12 +7,16 @@ import numpy as np
 import pandas as pd
 
 from cyclometry.classification.assay import PHASES, Assay, Calls, Rule
+from cyclometry.classification.chromatin import call_condensed
+from cyclometry.classification.clusters import call_clusters
+from cyclometry.classification.dead import call_dead
 from cyclometry.classification.dna import call_dna
 from cyclometry.classification.dna_content import dna_content
 from cyclometry.classification.edu import call_edu
 from cyclometry.classification.exclusions import screen_rows
 from cyclometry.classification.experiment import Concern, Experiment
 from cyclometry.classification.gates import Gate, Overrides
+from cyclometry.classification.pairs import call_pairs
 from cyclometry.classification.ph3 import call_ph3
 from cyclometry.errors import SettingsError
 from cyclometry.settings import Sensor
@@ -23,6 +27,10 @@ ASSAYS: tuple[Assay, ...] = (
     call_dna,
     call_edu,
     call_ph3,
+    call_condensed,
+    call_dead,
+    call_pairs,
+    call_clusters,
 )
 
 

@@ -25,7 +25,7 @@ _BANDS = (
 # A plausible move of a gate, as a factor: the peaks' gates close in or open out together.
 _PLAUSIBLE_FACTOR = 1.03
 _OUTWARDS = np.array([-1, 1, -1, 1])
-_BADLY_CLIPPED_SHARE = 0.3
+_BADLY_CLIPPED_SHARE = 0.6
 
 
 @dataclass(frozen=True)

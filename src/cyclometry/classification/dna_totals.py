@@ -9,7 +9,7 @@ from cyclometry.classification.flat_field import fit_flat_field
 from cyclometry.classification.histograms import Density
 
 # With more of its pixels clipped than this, a nucleus's total reads noticeably low.
-CLIPPED_SHARE = 0.1
+CLIPPED_SHARE = 0.2
 # When more nuclei than this run out of the stack, those left are only the small ones.
 _MOST_CUT_IN_Z = 0.7
 

@@ -6,10 +6,12 @@ import pandas as pd
 from cyclometry.classification.assay import Calls, Rule
 from cyclometry.classification.experiment import Experiment, Mask
 from cyclometry.classification.gates import EVERYWHERE
+from cyclometry.classification.histograms import finite
 from cyclometry.errors import SettingsError
-from cyclometry.vocabulary import Exclusion
+from cyclometry.vocabulary import CHROMATIN_ROLES, Exclusion
 
 _DEBRIS_SIZE = 0.12
+_FIBRE_ELONGATION = 3.5
 _BLURRED_SHARPNESS = 0.6
 _FEWEST_TO_JUDGE_FOCUS = 5
 
@@ -27,7 +29,7 @@ def screen_rows(experiment: Experiment) -> Rule:
         (struck, Exclusion.USER, None),
         (blurred, Exclusion.BLURRED, "its field is out of focus"),
         (outside, Exclusion.BORDER, None),
-        (debris, Exclusion.DEBRIS, "far smaller than a nucleus"),
+        (debris, Exclusion.DEBRIS, "a speck or a fibre"),
     )
     marks_in_use = [mark for mark in marks if mark[0].any()]
 
@@ -68,7 +70,15 @@ def _debris(experiment: Experiment, whole: Mask) -> Mask:
     gate = experiment.gates.settle(
         "debris_size", EVERYWHERE, _DEBRIS_SIZE, unit="of a typical nucleus", how="default", portable=True
     )
-    return np.asarray(size < gate * typical)
+    debris = np.asarray(size < gate * typical)
+    total = experiment.column(*(f"{role}_total" for role in (*CHROMATIN_ROLES, "nuclei")))
+    if total is not None and (others := finite(total[whole & ~debris])).size:
+        # An anaphase mass can be as small as a speck, but it holds a whole set of chromosomes.
+        debris &= ~(total > 0.4 * np.median(others))
+    length, width = experiment.column("length_um"), experiment.column("width_um")
+    if length is not None and width is not None and whole.any():
+        debris |= (length > _FIBRE_ELONGATION * width) & (length > 2.5 * np.median(length[whole]))
+    return debris
 
 
 def _blurred(experiment: Experiment, judged: Mask) -> Mask:

@@ -47,7 +47,7 @@ def read_marker(experiment: Experiment, role: str) -> Marker | None:
     centre, width = experiment.per_sample(), experiment.per_sample()
     even = _without_size(experiment, role, level)
     for batch in experiment.batches:
-        centre[batch.samples], width[batch.samples] = _negative_peaks(experiment, batch, even)
+        centre[batch.samples], width[batch.samples] = negative_peaks(experiment, batch, even)
     widths = (even - centre[experiment.sample]) / width[experiment.sample]
     return Marker(role, level, widths, centre, width)
 
@@ -118,7 +118,7 @@ def _without_size(experiment: Experiment, role: str, level: Floats) -> Floats:
     return np.asarray(level / np.exp2(totals.octaves - totals.tallest[experiment.sample]))
 
 
-def _negative_peaks(experiment: Experiment, batch: Batch, level: Floats) -> tuple[Floats, float]:
+def negative_peaks(experiment: Experiment, batch: Batch, level: Floats) -> tuple[Floats, float]:
     """Each sample's negative peak, since background differs between wells, and their common width."""
     own = np.full((len(batch.samples), 3), np.nan)
     for place, sample in enumerate(batch.samples):

@@ -50,7 +50,7 @@ def read_gates(path: Path) -> list[Gate]:
         return [Gate(name, scope, **entry) for scope, gates in found.items() for name, entry in gates.items()]
     except (AttributeError, TypeError) as error:
         raise InputError(
-            f"[found] in {path} is not as a run wrote it.\nPut your own gates under [set], and delete [found]."
+            f"[found] in {path} is not as a run wrote it.\nDelete it; your own gates go under [set]."
         ) from error
 
 

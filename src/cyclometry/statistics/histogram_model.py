@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from cyclometry.classification.calls import Called
-from cyclometry.classification.dna_totals import CLIPPED_SHARE
 from cyclometry.classification.experiment import Floats
 from cyclometry.statistics.counting import counted_rows
 from cyclometry.vocabulary import Phase
@@ -96,10 +95,8 @@ def fit_histograms(called: Called) -> HistogramModel:
     cells = called.cells
     rows = counted_rows(cells) & (cells["phase"] != Phase.DEAD).to_numpy()
     content = cells["dna_content"].to_numpy()
-    if "dna_saturated" in cells:
-        # A mitotic cell is 4N however low its clipped total reads.
-        clipped = (cells["dna_saturated"] > CLIPPED_SHARE) & (cells["phase"] == Phase.M)
-        content = np.where(clipped.to_numpy(bool, na_value=False) & (content < 3.5), np.nan, content)
+    # A mitotic cell is 4N, however low one of its masses or a clipped total reads.
+    rows &= ~((cells["phase"] == Phase.M).to_numpy() & (content < 3.3))
     place = (np.log(content) - _EDGES[0]) / (_EDGES[1] - _EDGES[0])
     rows &= (place >= 0) & (place < len(_CENTRES))
     slots = called.sample_numbers[rows] * len(_CENTRES) + place[rows].astype(np.intp)

@@ -116,6 +116,7 @@ def _sensitive(called: Called, counts: pd.DataFrame) -> Iterator[Concern]:
     error = np.sqrt(np.maximum(share * (1 - share), 0.01) / cells)
     # The mitotic index is small, so it is judged against its own size.
     large = np.where(counts.columns == Phase.M, np.clip(0.25 * share, 0.015, 0.1), 0.1)
-    for sample, phase in np.argwhere((shift > large) & (shift > 2 * error)):
-        reason = f"sensitive to the gates: {counts.columns[phase]} moves by {100 * shift[sample, phase]:.1f} points"
+    for sample, phase in np.argwhere((shift > large) & (shift > 2 * error) & (cells >= FAILS_BELOW_CELLS)):
+        points = 100 * shift[sample, phase]
+        reason = f"sensitive to the gates: {counts.columns[phase]} moves by {points:.1f} points"
         yield Concern(called.samples["sample"].iloc[sample], "check", reason)

@@ -1,0 +1,55 @@
+"""Outlines that are not one nucleus: clumps and doublets left whole, and pieces cut off a neighbour."""
+
+import numpy as np
+
+from cyclometry.classification.assay import Calls, Rule
+from cyclometry.classification.dna_content import dna_content
+from cyclometry.classification.experiment import Experiment, Floats
+from cyclometry.classification.histograms import finite
+from cyclometry.classification.nuclei import elongation, ordinary_rows, relative
+from cyclometry.vocabulary import Exclusion, Phase
+
+_FRAGMENT_CONTACT = 0.1
+
+
+def call_clusters(experiment: Experiment) -> Rule | None:
+    concavity, size, shape = experiment.column("concavity"), experiment.size(), elongation(experiment)
+    if concavity is None or size is None or shape is None:
+        return None
+    content = dna_content(experiment)
+    size = relative(experiment, size)
+    # A kidney-shaped nucleus has one notch. Two nuclei side by side have two, which face each other.
+    waist = experiment.column("waist")
+    if waist is None:
+        waist = concavity / 2.5
+    notched = concavity > _gate(experiment, "clump_concavity", concavity, 80, (0.06, 0.15))
+    pinched = (waist > _gate(experiment, "doublet_waist", waist, 98, (0.06, 0.15))) & (shape > 1.45)
+    doublet = pinched & (size > 1.2) & (content.values > 3.4)
+    no_ploidy = ~content.resolved[experiment.sample]
+    doublet |= no_ploidy & ((pinched & (size > 1.7)) | (notched & (size > 3.5)))
+    contact = experiment.column("contact")
+    attached = np.zeros(len(experiment), bool) if contact is None else contact > _FRAGMENT_CONTACT
+
+    def rule(calls: Calls, nudge: float) -> None:
+        clump = calls.are(Phase.POLYPLOID) & (notched | pinched)
+        calls.exclude(doublet & ~calls.are(Phase.M), Exclusion.CLUSTER, "two nuclei joined at a waist")
+        calls.exclude(clump, Exclusion.CLUSTER, "more DNA than 4N in a notched outline")
+        fragment = calls.are(Phase.SUB_G1) & attached
+        calls.exclude(fragment, Exclusion.FRAGMENT, "less DNA than 2N, and joined to a neighbour")
+
+    return rule
+
+
+def _gate(
+    experiment: Experiment, name: str, notches: Floats, percentile: int, limits: tuple[float, float]
+) -> Floats:
+    """By row. Coarse pixels and ragged outlines notch single nuclei too, so those set the gate."""
+    gate = experiment.per_sample()
+    for batch in experiment.batches:
+        ordinary = finite(notches[ordinary_rows(experiment)[batch.name]])
+        found = np.clip(np.percentile(ordinary, percentile), *limits) if len(ordinary) else limits[1]
+        how = f"above {percentile}% of ordinary nuclei, within {limits[0]} to {limits[1]}"
+        gate[batch.samples] = experiment.gates.settle(
+            name, batch.name, found, unit="of the width", how=how, portable=True
+        )
+    return gate[experiment.sample]
