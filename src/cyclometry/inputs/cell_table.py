@@ -17,9 +17,10 @@ from cyclometry.inputs.tables.places import find_places
 from cyclometry.vocabulary import Role
 
 # Another tool's solidity or phase is not ours, and must be neither read as ours nor overwritten by it.
-_OURS = re.compile(
-    r"sample|field|label|cell|phase|stage|confidence|reason|excluded|dna_content|misalignment|pairing"
-    r"|solidity|concavity|contact|sharpness|in_frame|touches_\w+|field_[yx]|[a-z]+_um[23]?|area_px"
+_CALLS = re.compile(r"sample|field|label|cell|phase|stage|confidence|reason|excluded|dna_content")
+_MEASURES = re.compile(
+    r"misalignment|pairing|solidity|concavity|contact|sharpness|in_frame|touches_\w+"
+    r"|field_[yx]|[a-z]+_um[23]?|area_px"
     r"|[a-z0-9_]+_(total|mean|median|sd|max|background|noise|saturated)"
 )
 
@@ -32,6 +33,8 @@ class CellTable:
     """For `lay_out`."""
     sheet: pd.DataFrame
     """What the table says about each field's sample, for `lay_out` as `carried`."""
+    roles: list[str]
+    """The roles and further channels that were taken."""
     notes: list[str]
 
 
@@ -45,18 +48,17 @@ def read_cell_table(path: Path, channels: Mapping[str, int | str] | None = None)
     places = find_places(loaded, {source.column for source in sources}, notes)
     field = pd.Categorical.from_codes(places.field_of_row, pd.Index(places.fields["field"]))
     cells = {"field": field, "label": _labels(loaded, places.field_of_row), **measurements}
+    # A table saved from `measure` is known by its border columns, and its measurements are what they say.
+    is_own = {"in_frame", "touches_border"} <= set(headers)
     for header in headers:
         if taken.get(header) != header:
-            cells[_carried_name(header, {*headers, *cells})] = loaded.table[header].to_pandas()
-    return CellTable(pd.DataFrame(cells, copy=False), places.fields, places.sheet, notes)
-
-
-def _carried_name(header: str, in_use: set[str]) -> str:
-    name = header
-    if _OURS.fullmatch(header):
-        while name in in_use:
-            name = f"table_{name}"
-    return name
+            name = header
+            if header in cells or _CALLS.fullmatch(header) or (_MEASURES.fullmatch(header) and not is_own):
+                while name in cells or name in headers:
+                    name = f"table_{name}"
+            cells[name] = loaded.table[header].to_pandas()
+    roles = list(dict.fromkeys(source.role for source in sources))
+    return CellTable(pd.DataFrame(cells, copy=False), places.fields, places.sheet, roles, notes)
 
 
 def _measurements(

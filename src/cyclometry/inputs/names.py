@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from cyclometry.inputs.dose_units import is_unit
 
@@ -29,6 +29,7 @@ _SPELLINGS = {
     "positive_control": "positivecontrol poscontrol",
 }
 UNDERSTOOD = tuple(_SPELLINGS)
+GROUP_LABELS = ("treatment", "cell_line")
 _MEANINGS = {
     spelling: (meaning, rank)
     for meaning, spellings in _SPELLINGS.items()
@@ -40,6 +41,20 @@ _WITH_UNIT = re.compile(r"(.+?)(?:\s*[(\[]\s*(?:in )?(.+?)\s*[)\]]|(?: in |[ _,/
 def fold(text: str) -> str:
     """Text for comparing: without case, width or the two kinds of µ."""
     return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def label_key(text: str) -> str:
+    """The same for labels that differ only by slips: DMSO, dmso and "DMSO."."""
+    return fold(text).rstrip(".")
+
+
+def usual_spellings(counts: Mapping[str, int], column: str, notes: list[str]) -> dict[str, str]:
+    """For each label in a column, its commonest spelling, so that a slip does not found a group."""
+    usual: dict[str, str] = {}
+    for text in sorted(counts, key=lambda text: (-counts[text], len(text), text)):
+        if (spelling := usual.setdefault(label_key(text), text)) != text:
+            notes.append(f"The {column} {text!r} was taken for {spelling!r}.")
+    return {text: usual[label_key(text)] for text in counts}
 
 
 def plain_name(header: str) -> str:

@@ -108,9 +108,10 @@ def cell_text(value: object) -> str:
 
 
 def is_total(cells: Iterable[str]) -> bool:
-    """Whether a row is a spreadsheet's footer: a word such as Total, and then only figures."""
-    first, *others = [cell for cell in cells if cell] or [""]
-    return first.lower().rstrip(":") in TOTALS and all(map(is_number, others))
+    """Whether a row is a spreadsheet's footer: a word such as Total, and otherwise only figures."""
+    filled = [cell for cell in cells if cell]
+    others = [cell for cell in filled if cell.lower().rstrip(":") not in TOTALS]
+    return len(others) < len(filled) and all(map(is_number, others))
 
 
 def _split(text: str, separator: str) -> Iterator[list[str]]:
@@ -145,8 +146,8 @@ def _worksheets(path: Path) -> list[Page]:
             ]
     except CalamineError as error:
         raise InputError(
-            f"{path.name} cannot be opened as a workbook ({error}); it may be empty, damaged, locked or too large.\n"
-            "Save it again as .xlsx, without a password."
+            f"{path.name} cannot be opened as a workbook ({error}).\n"
+            "It may be empty, damaged or locked, or have a stray cell far from the rest. Save it again."
         ) from error
 
 

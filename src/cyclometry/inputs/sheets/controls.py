@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from cyclometry.errors import InputError, SettingsError
-from cyclometry.inputs.names import find_column, fold, listing, plain_name, suggestion
+from cyclometry.inputs.names import find_column, fold, label_key, listing, plain_name, suggestion
 from cyclometry.inputs.numbers import MISSING, readings, whole_number
 from cyclometry.inputs.wells import parse_well
 
@@ -115,7 +115,7 @@ def _is_same(column: str, typed: str, text: str) -> bool:
     if column == "well":
         return parse_well(typed) == text
     number = readings(typed)[0]
-    return fold(typed) == fold(text) or (number is not None and number == readings(text)[0])
+    return label_key(typed) == label_key(text) or (number is not None and number == readings(text)[0])
 
 
 def _suggest(samples: list[Values], notes: list[str]) -> None:

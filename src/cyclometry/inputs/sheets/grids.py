@@ -42,21 +42,32 @@ def bare_grid(page: Page) -> Grid | None:
     is_whole_plate = (rows[-1] + 1, columns[-1] + 1) in PLATE_SHAPES
     looks_like_headers = any(understand(text)[0] not in ("", "control", "sample") for text in top)
     has_repeats = len(set(top)) < len(top) or texts.count(top[0]) > 1 or is_number(top[-1])
-    if looks_like_headers or not (is_whole_plate or has_repeats):
+    looks_like_keys = all(_is_key(page.cell(row, columns[0])) for row in rows[1:])
+    if looks_like_headers or looks_like_keys or not (has_repeats or (is_whole_plate and len(rows) > 4)):
         return None
     # Nothing but its place says which well a cell is, so anything that may have moved it is refused.
     is_moved_plate = (len(rows), len(columns)) in PLATE_SHAPES and len(rows) >= 8 and not is_whole_plate
     has_title = 2 * len(top) <= len(columns)
     has_gap = rows[-1] - rows[0] >= len(rows)
-    if is_moved_plate or has_title or has_gap or _has_row_letters(page, rows, columns[0]):
+    has_numbers = _counts_up(top) and not _counts_up(page.rows[rows[1]])
+    if is_moved_plate or has_title or has_gap or has_numbers or _has_row_letters(page, rows, columns[0]):
         raise InputError(
             f"{page.title} looks like a plate without headers, where a cell's place is its well, but a "
-            "title, an empty row or a margin may have moved the cells.\n"
+            "title, a lone header, an empty row or a margin may have moved the cells.\n"
             "Put the column numbers above the grid and the row letters to its left."
         )
     return Grid(
         page, (), [(well_name(row + 1, column + 1), page.cell(row, column), row) for row, column in filled]
     )
+
+
+def _is_key(text: str) -> bool:
+    return bool(re.fullmatch(r"[A-Pa-p]\d\d?|.+\.[a-z]{2}[a-z0-9]{1,2}", text))
+
+
+def _counts_up(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return filled == [str(number + 1) for number in range(len(filled))]
 
 
 def _has_row_letters(page: Page, rows: list[int], column: int) -> bool:

@@ -115,7 +115,7 @@ def _is_remark(cells: list[str]) -> bool:
 def _is_column_numbers(cells: list[str]) -> bool:
     """Whether this is the top of a grid, whose corner may well say "Well" or "Row"."""
     filled = [cell for cell in cells if cell]
-    return len(filled) > 1 and sum(map(is_number, filled)) >= len(filled) - 1
+    return 2 * sum(map(is_number, filled)) > len(filled)
 
 
 def _is_lettered_well(text: str) -> bool:

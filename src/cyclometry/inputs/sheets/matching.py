@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import takewhile
+from collections.abc import Iterator, Sequence
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from cyclometry.errors import InputError
@@ -59,8 +59,15 @@ class _Index:
                     entry
                 )
 
+        # An entry is about the files that fit its folders best, which lets a moved experiment keep its sheet.
+        self.best_fit: dict[int, int] = defaultdict(int)
+        if any(key == "file" for key, _ in self.entries):
+            for name, parts in chain.from_iterable(map(_file_names, places)):
+                for entry in self.entries.get(("file", name), []):
+                    self.best_fit[id(entry)] = max(self.best_fit[id(entry)], _shared_folders(entry, parts))
+
     def find(self, place: Place) -> list[Entry]:
-        by_file = self._by_file(place)
+        by_file = self._by_file(place) if self.best_fit else []
         # A field column may only number the fields of each well or file, and then names none of ours.
         by_field = [
             entry
@@ -82,13 +89,12 @@ class _Index:
 
     def _by_file(self, place: Place) -> list[Entry]:
         found = []
-        for file in filter(None, place.files.split("|")):
-            parts = _parts(file)
-            for name in dict.fromkeys([parts[-1], _EXTENSION.sub("", parts[-1])]):
-                named = self.entries.get(("file", name), [])
-                if len(named) > 1:
-                    named = [entry for entry in self._on_plate(place, "file", name) if _agrees(entry, place)]
-                found += _in_same_folder(named, parts)
+        for name, parts in _file_names(place):
+            named = self.entries.get(("file", name), [])
+            if len(named) > 1:
+                named = [entry for entry in self._on_plate(place, "file", name) if _agrees(entry, place)]
+            fitting = [entry for entry in named if _shared_folders(entry, parts) >= self.best_fit[id(entry)]]
+            found += _in_same_folder(fitting, parts)
         is_many_wells = len(self.wells_of_files[place.files]) > 1
         return [
             entry
@@ -105,19 +111,27 @@ def _agrees(entry: Entry, place: Place) -> bool:
     return not place.well or entry.values.get("well", "") in ("", place.well)
 
 
+def _file_names(place: Place) -> Iterator[tuple[str, list[str]]]:
+    """Each name by which a sheet may call one of the field's files, with the parts of that file's path."""
+    for file in filter(None, place.files.split("|")):
+        parts = _parts(file)
+        for name in dict.fromkeys([parts[-1], _EXTENSION.sub("", parts[-1])]):
+            yield name, parts
+
+
 def _parts(file: str) -> list[str]:
     return [part for part in re.split(r"[\\/]", fold(file)) if part not in ("", ".")] or [""]
 
 
 def _in_same_folder(entries: list[Entry], parts: list[str]) -> list[Entry]:
     """Of entries with one file name, those whose folders fit best: day1/a.tif is not day2/a.tif."""
+    best = max((_shared_folders(entry, parts) for entry in entries), default=0)
+    return [entry for entry in entries if _shared_folders(entry, parts) == best]
 
-    def shared_folders(entry: Entry) -> int:
-        pairs = zip(_parts(entry.values["file"])[-2::-1], parts[-2::-1], strict=False)
-        return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
-    best = max(map(shared_folders, entries), default=0)
-    return [entry for entry in entries if shared_folders(entry) == best]
+def _shared_folders(entry: Entry, parts: list[str]) -> int:
+    pairs = zip(_parts(entry.values["file"])[-2::-1], parts[-2::-1], strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def _match_plates(places: Sequence[Place], entries: list[Entry], notes: list[str]) -> dict[str, str]:

@@ -51,6 +51,9 @@ def unify(entries: list[Entry], quantity: str, notes: list[str]) -> None:
 def _number_and_unit(text: str, quantity: str) -> tuple[str, str]:
     text = unicodedata.normalize("NFKC", text)
     if quantity == "time":
+        # Excel turns a duration typed as 6:30 into a time of day.
+        if clock := re.fullmatch(r"(\d+):([0-5]\d):([0-5]\d)", text):
+            return f"{int(clock[1]) + int(clock[2]) / 60 + int(clock[3]) / 3600:.6f}", "h"
         # "Day 3" and "d3" put the unit first; "T2" has none.
         match = _UNIT_FIRST.fullmatch(text.lower())
         if match and (match[1] == "t" or is_unit(match[1], "time")):

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from cyclometry.errors import InputError
-from cyclometry.inputs.names import fold, listing
+from cyclometry.inputs.names import GROUP_LABELS, fold, listing, usual_spellings
 from cyclometry.inputs.rows import Page, read_pages, reading, refuse_over
 from cyclometry.inputs.sheets.entry import KEYS, Entry
 from cyclometry.inputs.sheets.grids import Grid, bare_grid, find_grids
@@ -40,8 +40,11 @@ def interpret(entries: list[Entry], notes: list[str]) -> None:
     """Give doses and times one unit, and treatments and cell lines one spelling."""
     unify(entries, "dose", notes)
     unify(entries, "time", notes)
-    for column in ("treatment", "cell_line"):
-        _unify_case(entries, column, notes)
+    for column in GROUP_LABELS:
+        labelled = [entry.values for entry in entries if entry.values.get(column)]
+        usual = usual_spellings(Counter(values[column] for values in labelled), column, notes)
+        for values in labelled:
+            values[column] = usual[values[column]]
     for entry in entries:
         for column in ("treatment", "gene", "sirna", "target"):
             if re.fullmatch(r"\d{4}-\d\d-\d\d|\d\d?-[A-Z][a-z]{2}", text := entry.values.get(column, "")):
@@ -112,14 +115,3 @@ def _merge(entries: list[Entry]) -> list[Entry]:
             if not values.get(column):
                 values[column], said_at[key, column] = text, entry.where
     return list(merged.values())
-
-
-def _unify_case(entries: list[Entry], column: str, notes: list[str]) -> None:
-    counts = Counter(entry.values[column] for entry in entries if entry.values.get(column))
-    usual: dict[str, str] = {}
-    for text, _ in counts.most_common():
-        if usual.setdefault(fold(text), text) != text:
-            notes.append(f"The {column} {text} was taken for {usual[fold(text)]}.")
-    for entry in entries:
-        if entry.values.get(column):
-            entry.values[column] = usual[fold(entry.values[column])]

@@ -5,17 +5,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from cyclometry.errors import InputError, SettingsError
+from cyclometry.inputs.channel_names import column_name, role_named
 from cyclometry.inputs.names import fold, listing, plain_name, suggestion
 from cyclometry.vocabulary import Role
 
-_STAINS = {
-    Role.DNA: ("dna", "dapi", "hoechst"),
-    Role.EDU: ("edu", "brdu"),
-    Role.PH3: ("ph3", "phh3", "h3p", "ph3s10"),
-    Role.MPM2: ("mpm2", "mpm_2"),
-    Role.CDT1: ("cdt1",),
-    Role.GEMININ: ("geminin",),
-}
+_CALLING_ROLES = [role for role in Role if role != Role.HISTONE]
 _TOTAL = {"total", "sum", "integrated", "integratedintensity", "intden", "rawintden", "totalintensity"}
 _MEAN = {"mean", "meanintensity", "average", "avg"}
 _MEDIAN = {"median", "medianintensity"}
@@ -34,6 +28,7 @@ _DERIVED = {
     "std",
     "sd",
 }
+_FILLERS = {"intensity", "content", "selected", "cell", "cells", "au", "int"}
 _SIZES = {
     "area_um2": r"(nucle\w+_)?area_[uμ]m_?2",
     "volume_um3": r"(nucle\w+_)?volume_[uμ]m_?3",
@@ -52,22 +47,18 @@ def choose_sources(file: str, headers: list[str], channels: Mapping[str, int | s
     """The columns for the roles in `channels`, and for any other role that a column plainly names."""
     sources = []
     for typed, wanted in channels.items():
-        role = plain_name(typed)
+        role = column_name(typed)
         sources += _asked_for(file, headers, role, wanted)
     free = [header for header in headers if header not in {source.column for source in sources}]
-    for role, stains in _STAINS.items():
+    for role in _CALLING_ROLES:
         if role not in {source.role for source in sources}:
-            sources += _of_stain(file, free, role, stains)
-    if not {source.role for source in sources} & {
-        Role.DNA,
-        Role.CDT1,
-        Role.GEMININ,
-        Role.PH3,
-        Role.MPM2,
-        Role.EDU,
-    }:
+            sources += _of_stain(
+                file, [header for header in free if role_named(_stain(header)) == role], role
+            )
+    if not any(source.role in _CALLING_ROLES for source in sources):
         raise InputError(
-            f"No column of {file} is plainly DNA or a marker of the cycle. Its columns are {listing(headers, 40)}.\n"
+            f"No column of {file} is plainly DNA or a marker of the cycle. "
+            f"Its columns are {listing(headers, 40)}.\n"
             "Name the one with each nucleus's summed DNA intensity: --channel dna=COLUMN."
         )
     return sources
@@ -93,7 +84,8 @@ def _asked_for(file: str, headers: list[str], role: str, wanted: int | str) -> l
             return [_source(role, _only(file, role, found))]
     if isinstance(wanted, int) and 1 <= wanted <= len(headers):
         return [_source(role, headers[wanted - 1])]
-    if isinstance(wanted, str) and (sources := _of_stain(file, headers, role, (plain_name(text),))):
+    stained = [header for header in headers if f"_{plain_name(text)}_" in f"_{plain_name(header)}_"]
+    if isinstance(wanted, str) and (sources := _of_stain(file, stained, role)):
         return sources
     raise SettingsError(
         f"{file} has no column {text} for {role}.{suggestion(text, headers)}\n"
@@ -101,31 +93,22 @@ def _asked_for(file: str, headers: list[str], role: str, wanted: int | str) -> l
     )
 
 
-def _of_stain(file: str, headers: list[str], role: str, stains: tuple[str, ...]) -> list[Source]:
-    """The columns that are a stain's name alone or, failing that, its total and its mean in the nucleus."""
-    bare = [
-        header
-        for header in headers
-        if re.sub(r"_(intensity|content|a_?u|\d)$|^intensity_", "", plain_name(header)) in stains
-    ]
-    measured = [
-        header
-        for header in headers
-        if any(
-            f"_{stain}_" in f"_{plain_name(header)}_" or f"_{stain}33" in f"_{plain_name(header)}"
-            for stain in stains
-        )
-        and not _words(header) & (_ELSEWHERE | _DERIVED)
-    ]
+def _of_stain(file: str, headers: list[str], role: str) -> list[Source]:
+    """Of a stain's columns, its total and its mean in the nucleus, or the one that bears its name alone."""
+    own = [header for header in headers if not _words(header) & (_ELSEWHERE | _DERIVED)]
+    bare = [header for header in own if not _kind(header) and re.fullmatch(r"\w+( \d+)?", _stain(header))]
     totals, means, medians = (
-        _prefer_nuclei([header for header in measured if _kind(header) is kind])
+        _prefer_nuclei([header for header in own if _kind(header) is kind])
         for kind in (_TOTAL, _MEAN, _MEDIAN)
     )
-    if role == Role.DNA:
-        found = totals or bare or means
-        return [_source(role, _only(file, role, found))] if found else []
-    groups = [group for group in (totals, means or medians or bare) if group]
-    return [_source(role, _only(file, role, group)) for group in groups]
+    groups = [totals or bare or means] if role == Role.DNA else [totals, means or medians or bare]
+    return [_source(role, _only(file, role, group)) for group in groups if group]
+
+
+def _stain(header: str) -> str:
+    """What is left of a name without its words for objects and statistics."""
+    other_words = _TOTAL | _MEAN | _MEDIAN | _NUCLEUS | _FILLERS
+    return " ".join(word for word in plain_name(header).split("_") if word not in other_words)
 
 
 def _source(role: str, header: str) -> Source:

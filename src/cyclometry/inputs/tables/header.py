@@ -87,4 +87,5 @@ def _is_units_row(cells: list[str], below: list[list[str]]) -> bool:
     if any(is_number(cell) or parse_well(cell) for cell in cells):
         return False
     texts = {(column, cell) for column, cell in enumerate(cells) if fold(cell) not in MISSING}
-    return bool(texts) and not any(texts & set(enumerate(other)) for other in below)
+    has_units = bool(texts) or "-" in cells
+    return has_units and not any(texts & set(enumerate(other)) for other in below)

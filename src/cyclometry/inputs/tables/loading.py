@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -52,8 +53,6 @@ class Loaded:
 
     def texts(self, name: str) -> tuple[NDArray[np.intp], list[str]]:
         """A column as its distinct texts, in the order met, and each row's place among them."""
-        import pandas as pd
-
         codes, values = pd.factorize(self.table[name].to_pandas(), use_na_sentinel=False)
         return codes, ["" if pd.isna(value) else rows.cell_text(value) for value in values]
 
@@ -85,6 +84,8 @@ def load(path: Path, notes: list[str]) -> Loaded:
                 loaded = _from_text(path)
         except pa.ArrowException as error:
             raise InputError(f"{path.name} cannot be read as a table: {error}\nExport it again.") from error
+    # Arrow keeps its parsing buffers, twice the table's size, unless it is told to return them.
+    pa.default_memory_pool().release_unused()
     loaded = _without_other_rows(loaded, notes)
     if not loaded.table.num_rows:
         raise InputError(f"{path.name} has column names but no cells.\nExport it again.")
@@ -188,9 +189,9 @@ def _parse(page: Page, stream: io.IOBase) -> Loaded:
         if not ragged:
             raise
         raise InputError(
-            f"{page.where(ragged[0].number - 1)} has {ragged[0].actual_columns} values under {len(names)} column "
-            f"names: {ragged[0].text[:80]!r}.\nThe file may be cut short, or a value with "
-            f"{page.separator!r} in it may lack its quotes."
+            f"{page.where(ragged[0].number - 1)} has {ragged[0].actual_columns} values under "
+            f"{len(names)} column names: {ragged[0].text[:80]!r}.\n"
+            f"The file may be cut short, or a value with {page.separator!r} in it may lack its quotes."
         ) from error
     unnamed = [name for name, given in zip(names, header.names, strict=True) if not given]
     empty = [name for name in unnamed if pa.types.is_null(table[name].type)]
@@ -214,7 +215,7 @@ def _without_other_rows(loaded: Loaded, notes: list[str]) -> Loaded:
         last = [rows.cell_text(column[-1].as_py()) for column in table.columns]
         if not rows.is_total(last):
             break
-        notes.append(f"The last row ({next(filter(None, last))}) is no cell, and was left out.")
+        notes.append(f"The last row ({listing(filter(None, last), 3)}) is no cell, and was left out.")
         table = table.slice(0, table.num_rows - 1)
     return replace(loaded, table=table)
 

@@ -10,7 +10,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cyclometry.errors import InputError
-from cyclometry.inputs.names import UNDERSTOOD, fold, kept_names, name_columns, plain_name, understand
+from cyclometry.inputs.names import (
+    GROUP_LABELS,
+    UNDERSTOOD,
+    fold,
+    kept_names,
+    name_columns,
+    plain_name,
+    understand,
+    usual_spellings,
+)
 from cyclometry.inputs.numbers import MISSING, is_number, whole_number
 from cyclometry.inputs.spellings import well_at, well_of
 from cyclometry.inputs.tables.loading import Loaded, is_text
@@ -33,12 +42,13 @@ def find_places(loaded: Loaded, measured: set[str], notes: list[str]) -> Places:
     """Group rows by every column that says where or what they are. `measured` columns say neither."""
     headers = _name_columns(loaded, measured)
     keys = [name for name in (*_WHERE, *_WHAT) if name in headers]
-    field_of_row, texts = _combinations(loaded, {name: headers[name] for name in keys})
+    field_of_row, texts = _combinations(loaded, {name: headers[name] for name in keys}, notes)
     first_rows = _first_rows(field_of_row)
     if len(first_rows) > MAX_FIELDS:
         raise InputError(
-            f"The columns {', '.join(headers[key] for key in keys)} split {loaded.file} into {len(first_rows):,} "
-            f"fields; the limit is {MAX_FIELDS:,}.\nRename any of them that is a measurement of each cell."
+            f"The columns {', '.join(headers[key] for key in keys)} split {loaded.file} into "
+            f"{len(first_rows):,} fields; the limit is {MAX_FIELDS:,}.\n"
+            "Rename any of them that is a measurement of each cell."
         )
     known = pd.DataFrame(texts, index=range(len(first_rows)), dtype="str")
     known = known.reindex(columns=[*_WHERE, *_WHAT], fill_value="").astype("str")
@@ -90,18 +100,30 @@ def _name_columns(loaded: Loaded, measured: set[str]) -> dict[str, str]:
     return headers
 
 
-def _combinations(loaded: Loaded, headers: dict[str, str]) -> tuple[NDArray[np.intp], dict[str, list[str]]]:
+def _combinations(
+    loaded: Loaded, headers: dict[str, str], notes: list[str]
+) -> tuple[NDArray[np.intp], dict[str, list[str]]]:
     """A number for each row's combination of values, in the order met, and each combination's texts."""
     combination = np.zeros(loaded.table.num_rows, np.intp)
     values: dict[str, list[str]] = {}
     for name, header in headers.items():
-        codes, texts = loaded.texts(header)
-        texts = [_plain(text) for text in texts]
+        codes, texts = _labels(loaded, name, header, notes)
         combination, pairs = pd.factorize(combination * len(texts) + codes)
         earlier, own = (part.tolist() for part in np.divmod(pairs, len(texts)))
         values = {other: [known[at] for at in earlier] for other, known in values.items()}
         values[name] = [texts[at] for at in own]
     return combination, values
+
+
+def _labels(loaded: Loaded, name: str, header: str, notes: list[str]) -> tuple[NDArray[np.intp], list[str]]:
+    """Like `Loaded.texts`, with one code for all the spellings of a label."""
+    codes, texts = loaded.texts(header)
+    texts = [_plain(text) for text in texts]
+    if name in GROUP_LABELS:
+        usual = usual_spellings(dict(zip(texts, np.bincount(codes).tolist(), strict=True)), name, notes)
+        texts = [usual[text] for text in texts]
+    same_text, distinct = pd.factorize(np.array(texts, dtype=object))
+    return (codes if len(distinct) == len(texts) else same_text[codes]), distinct.tolist()
 
 
 def _plain(text: str) -> str:
@@ -136,15 +158,17 @@ def _sample_names(known: pd.DataFrame, table_name: str, notes: list[str]) -> pd.
         names = _join(known.assign(well=known["well"].replace("", "no well")), [*plate, "well"])
         # Two cell lines in one well, say, are counted apart.
         varying = [name for name in _WHAT[1:5] if (known[name].groupby(names).nunique() > 1).any()]
+        if varying:
+            notes.append(f"Cells of one well that differ in {' or '.join(varying)} are counted apart.")
         return (names + " " + _join(known, varying)).str.strip()
     if known["sample"].any():
         return _join(known, [*plate, "sample"]).replace("", "no sample")
     conditions = [name for name in _WHAT if known[name].any()]
     images = [name for name in ("file", "field") if known[name].any()]
-    notes.append(
-        f"The table has no wells, so samples go by {', '.join(conditions or images[:1]) or 'nothing: it is one'}."
-    )
-    return _join(known, [*plate, *(conditions or images[:1])]).replace("", table_name)
+    columns = [*plate, *(conditions or images[:1])]
+    outcome = f"samples go by {', '.join(columns)}" if columns else "it is one sample"
+    notes.append(f"The table has no wells, so {outcome}.")
+    return _join(known, columns).replace("", table_name)
 
 
 def _field_names(known: pd.DataFrame, samples: pd.Series) -> pd.Series:
@@ -169,7 +193,7 @@ def _join(known: pd.DataFrame, columns: list[str]) -> pd.Series:
 def _per_sample(
     loaded: Loaded, headers: dict[str, str], sample_of_row: NDArray[np.intp], first_rows: NDArray[np.intp]
 ) -> pd.DataFrame:
-    """For each field, the columns that describe samples: those understood, and text that is constant in each."""
+    """For each field, the understood columns and the text columns that are constant within each sample."""
     sheet = pd.DataFrame(index=range(len(first_rows)))
     sample_starts = _first_rows(sample_of_row)
     for name, header in headers.items():
@@ -177,12 +201,10 @@ def _per_sample(
         is_label = is_text(column) or pa.types.is_boolean(column.type) or "metadata" in fold(header)
         if name in (*_WHERE, "sample") or not name or not (is_label or name in UNDERSTOOD):
             continue
-        codes, texts = loaded.texts(header)
-        same_text, distinct = pd.factorize(np.array([_plain(text) for text in texts], dtype=object))
-        codes = same_text[codes]
+        codes, texts = _labels(loaded, name, header, [])
         if np.array_equal(codes, codes[sample_starts][sample_of_row]):
             for kept in kept_names(header, name):
-                sheet[kept] = distinct[codes[first_rows]]
+                sheet[kept] = [texts[code] for code in codes[first_rows]]
             if (unit := understand(header)[1]) and f"{name}_unit" not in headers:
                 sheet[f"{name}_unit"] = unit
     return sheet
