@@ -94,6 +94,13 @@ def test_plates_are_matched_by_the_start_of_their_names(sheet):
         lay_out(wells("A01", plate="other"), path)
 
 
+def test_a_lone_plate_may_go_by_another_name_but_not_by_another_number(sheet):
+    fields = wells("A01", plate="Plate1")
+    assert lay_out(fields, sheet("barcode,well,gene\nBR77,A1,x\n")).samples["gene"].tolist() == ["x"]
+    with pytest.raises(InputError, match="has the plates Plate 2"):
+        lay_out(fields, sheet("plate,well,gene\nPlate 2,A1,x\n"))
+
+
 def test_a_sheet_without_plates_serves_every_plate(sheet):
     fields = pd.concat([wells("A01", plate="a"), wells("A01", plate="b")])
     assert lay_out(fields, sheet("well,gene\nA1,TP53\n")).samples["gene"].tolist() == ["TP53", "TP53"]

@@ -138,6 +138,7 @@ def test_a_slip_in_a_treatment_founds_no_group_and_a_date_is_pointed_out(workboo
         ("well,dose\nA1,0,5\n", "row 2 has 3 values under 2 column names"),
         ("well,dose\nA1,1 nM\nA2,5\n", "row 3: the dose 5 has no unit"),
         ("well,dose\nA1,1 nM\nA2,5 ng/ml\n", "ng/mL cannot be compared"),
+        ("plate,well\nP1,A1\n,A2\nP2,A1\n", "row 3 names no plate"),
         ("well,dose\nA1,-7\n", "logarithm"),
         ("well,gene\n1.00E+03,x\n", "Excel reads a name such as 1E3 as a number"),
         ("well,gene\n02-Jan,x\n", "into a date"),

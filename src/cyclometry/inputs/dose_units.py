@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -12,6 +13,7 @@ class Unit(NamedTuple):
     scale: float
 
 
+@lru_cache(maxsize=256)
 def _key(text: str) -> str:
     folded = unicodedata.normalize("NFKC", text).casefold().replace("μ", "u").replace("_", "/")
     return re.sub(r"[\s.()\[\]]", "", folded).replace("mol/l", "m")

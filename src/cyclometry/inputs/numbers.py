@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 # What spreadsheets, R, MATLAB and people write where there is no value.
 MISSING = frozenset(
@@ -14,6 +15,7 @@ _WITH_POINT = re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([, '’]\d{3})+)?(\.\d*)?(e[+-
 _WITH_COMMA = re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([. '’]\d{3})+)?(,\d*)?(e[+-]?\d+)?")
 
 
+@lru_cache(maxsize=4096)
 def readings(text: str) -> tuple[float | None, float | None]:
     """The value if the decimal mark is a point, and if it is a comma; None where that is no number."""
     text = unicodedata.normalize("NFKC", text).lower().replace("−", "-").strip()

@@ -64,7 +64,16 @@ def read_list(page: Page, header: int, notes: list[str], well_column: int | None
                     values[f"{quantity}_unit"] = units[quantity]
             where = page.where(row)
             entries += [Entry(where, each, page.name) for each in _one_per_well(values, where)]
+    _refuse_gaps_in_plates(entries)
     return entries
+
+
+def _refuse_gaps_in_plates(entries: list[Entry]) -> None:
+    """An empty plate could mean "as above" or "every plate"."""
+    if len({entry.values.get("plate", "") for entry in entries} - {""}) > 1:
+        for entry in entries:
+            if not entry.values["plate"]:
+                raise InputError(f"{entry.where} names no plate, while others do.\nFill in the plate column.")
 
 
 def _column_names(page: Page, header: int, well_column: int | None, notes: list[str]) -> list[str]:

@@ -143,7 +143,9 @@ def _match_plates(places: Sequence[Place], entries: list[Entry], notes: list[str
     plate_of = {plate: _same_plate(plate, in_sheet) for plate in on_disk}
     if any(plate_of.values()):
         return plate_of
-    if len(in_sheet) == 1 and len(on_disk) == 1:
+    # A barcode in the sheet and a folder's name may be one plate, but plate 2 is not plate 1.
+    are_siblings = len({re.sub(r"[\d_]", "", plain_name(plate)) for plate in (*in_sheet, *on_disk)}) == 1
+    if len(in_sheet) == 1 and len(on_disk) == 1 and not (are_siblings and on_disk[0]):
         if on_disk[0]:
             notes.append(f"The sheet's plate {in_sheet[0]} was taken for {on_disk[0]}.")
     elif not all(entry.values.get("file") for entry in entries):
