@@ -7,10 +7,13 @@ import pandas as pd
 
 from cyclometry.image import FloatImage, Labels, RawImage, Spacing, Values
 from cyclometry.kernels.geometry import edges
+from cyclometry.measurement.envelope import measure_envelope
 from cyclometry.measurement.intensity import measure_intensity
 from cyclometry.measurement.shape import Columns, in_frame, measure_shapes
 from cyclometry.measurement.zones import nucleus_zone, outer_zones
 from cyclometry.preparation.background import background_voxels
+from cyclometry.preparation.nuclear import nuclear_roles
+from cyclometry.vocabulary import REPORTER_ROLES
 
 
 def measure_field(
@@ -53,6 +56,12 @@ def measure_field(
         gain = 1.0 if flat_field is None else flat_field[centres[:, 1], centres[:, 2]].astype(np.float64)
         measured = measure_intensity(np.ascontiguousarray(image), nuclei, around, empty_voxels, gain)
         columns |= {f"{role}_{name}": values for name, values in measured.items()}
+    chromatin_role = nuclear_roles(channels)[0]
+    reporters = {role: channels[role] for role in REPORTER_ROLES if role in channels}
+    if reporters and chromatin_role not in reporters:
+        fucci = {chromatin_role: channels[chromatin_role], **reporters}
+        backgrounds = {role: columns[f"{role}_background"] for role in fucci}
+        columns |= measure_envelope(fucci, chromatin_role, nuclei, around.rim, backgrounds)
     return pd.DataFrame(columns)
 
 

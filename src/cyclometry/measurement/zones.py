@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cyclometry.image import Labels, RawImage, Spacing, Values
+from cyclometry.image import Labels, Mask, RawImage, Spacing, Values
 from cyclometry.kernels.neighbourhood import FAR, Indices, group_voxels, nearest_object
 
 # In nuclear diameters from the outline. For a 14 µm nucleus the ring lies 1 to 2.5 µm outside it.
@@ -34,6 +34,25 @@ class Zone:
         if filled.any():
             sums[filled] = np.add.reduceat(values, self.starts[:-1][filled], dtype=np.float64)
         return sums
+
+    def each(self, per_nucleus: Values) -> NDArray[np.float32]:
+        """One value per nucleus, repeated for each of its voxels."""
+        return np.repeat(per_nucleus.astype(np.float32), self.sizes)
+
+    def where(self, kept: Mask) -> "Zone":
+        """The part of the zone whose voxels are `kept`."""
+        places = np.flatnonzero(kept)
+        return Zone(self.indices[places], np.searchsorted(places, self.starts))
+
+    def joined(self, other: "Zone") -> "Zone":
+        """Each nucleus's voxels in both zones."""
+        return Zone(
+            np.insert(self.indices, np.repeat(self.starts[1:], other.sizes), other.indices),
+            self.starts + other.starts,
+        )
+
+    def median(self, image: RawImage) -> Values:
+        return self.quantile(self.ordered(image), 0.5)
 
     def ordered(self, image: RawImage) -> NDArray[np.float32]:
         """The values, sorted within each nucleus."""

@@ -1,0 +1,204 @@
+"""Each FUCCI reporter's level in each nucleus, as a share of a typical lit nucleus at the same depth.
+
+The brightest population of a channel need not be lit: after a G1 arrest, the geminin channel holds only
+bleed-through and haze, and scaling that up would stretch one state into four. So a population counts as
+lit only if it stands well above the noise, is not far weaker than the other channels, is not a copy of one
+of them, and is not far dimmer than in the experiment's other samples.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cyclometry.classification.experiment import Experiment, Floats, Mask, Rows
+from cyclometry.classification.fading import LIT_WINDOW, fit_brightest
+from cyclometry.classification.stacks import Stack, chromatin_role, stacks
+from cyclometry.classification.thresholds import FEWEST_VALUES, negative_peak, split
+
+DARK = 0.15
+"""Below this share, nuclei are taken as dark while fitting."""
+_FITTED_ROWS = 3000
+_PRIOR_NUCLEI = 4
+"""The experiment's other stacks weigh as much as this many lit nuclei of a stack's own."""
+# By whether the channel also has a dark population, which speaks for the bright one being real:
+_LEAST_CONTRAST = {True: 0.7, False: 2.0}
+_WEAKER_THAN_OTHERS = {True: 25.0, False: 10.0}
+_DIMMER_THAN_ELSEWHERE = {True: 10.0, False: 4.0}
+_COPY_SPREAD = 0.12
+"""Two proteins differ by more than this between cells (SD of the log ratio); bleed-through does not."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One channel by row, above its background."""
+
+    levels: Floats
+    noise: Floats
+    """Zero where it is unknown."""
+
+
+@dataclass(frozen=True)
+class _Fit:
+    weights: Floats
+    """Beyond the chromatin's own."""
+    lit: Rows
+    two_populations: bool
+    credible: bool
+    doubtful: bool
+
+
+def read_reporter(experiment: Experiment, role: str) -> Reading | None:
+    """The light that belongs to the nucleus itself, without the haze of its neighbours."""
+    levels = experiment.column(f"{role}_median", f"{role}_mean")
+    total, size = experiment.column(f"{role}_total"), experiment.size()
+    if levels is None and total is not None:
+        levels = total if size is None else total / np.where(size > 0, size, np.nan)
+    if levels is None:
+        return None
+    if (ring := experiment.column(f"{role}_ring_median")) is not None:
+        levels = levels - np.nan_to_num(ring)
+    elif f"{role}_background" not in experiment.cells:
+        levels = _above_dark_peak(experiment, levels)
+    core, fringe = experiment.column(f"{role}_core"), experiment.column(f"{role}_fringe")
+    if core is not None and fringe is not None:
+        # A nuclear protein keeps about a third of its brightness at the fringe.
+        levels = np.where(np.isnan(core - fringe), levels, 1.5 * (core - fringe))
+    noise = experiment.column(f"{role}_noise")
+    return Reading(levels, np.zeros_like(levels) if noise is None else np.nan_to_num(noise))
+
+
+def _above_dark_peak(experiment: Experiment, levels: Floats) -> Floats:
+    """Another tool's table may still hold the background, which is where the dark nuclei lie."""
+    levels = levels.copy()
+    for batch in experiment.batches:
+        values = levels[experiment.survey(batch.samples)]
+        if len(values := values[np.isfinite(values)]) >= FEWEST_VALUES:
+            centre, width = negative_peak(values)
+            if split((values - centre) / width).positives is not None:
+                levels[np.isin(experiment.sample, batch.samples)] -= centre
+    return levels
+
+
+def lit_shares(experiment: Experiment, role: str, own: Reading, other: Reading) -> Floats:
+    """`own` levels over those of a lit nucleus; zero throughout a batch in which none is lit."""
+    name = chromatin_role(experiment)
+    chromatin = read_reporter(experiment, name) if name else None
+    shares = np.where(np.isnan(own.levels), np.nan, 0).astype(np.float32)
+    for batch in experiment.batches:
+        members = set(batch.samples.tolist())
+        group = [stack for stack in stacks(experiment) if stack.sample in members]
+        fits = [_fit(experiment, stack, own, other, chromatin) for stack in group]
+        credible = [fit for fit in fits if fit and fit.credible]
+        guides = [fit for fit in credible if fit.two_populations] or credible
+        doubted = [stack.sample for stack, fit in zip(group, fits, strict=True) if fit and fit.doubtful]
+        if not any(fit.two_populations for fit in credible):
+            taken = "lit" if credible else "dark"
+            experiment.flag(doubted, f"{role} has no separate lit and dark nuclei, and was taken as {taken}")
+        if not guides:
+            if any(len(stack.rows) for stack in group):
+                experiment.notes.append(
+                    f"No nucleus is lit by {role}: all are in one state, or it was not imaged."
+                )
+            continue
+        usual = _usual(guides)
+        for stack, fit in zip(group, fits, strict=True):
+            weights = stack.depths.chromatin + _settle(fit, usual)
+            shares[stack.rows] = own.levels[stack.rows] / stack.depths.expected(weights)
+    return shares
+
+
+def _usual(guides: list[_Fit]) -> Floats:
+    """The median fit, with each stack counted by its lit nuclei."""
+    return np.asarray(
+        np.quantile(
+            [fit.weights for fit in guides],
+            0.5,
+            axis=0,
+            weights=[min(len(fit.lit), 50) for fit in guides],
+            method="inverted_cdf",
+        )
+    )
+
+
+def _settle(fit: _Fit | None, usual: Floats) -> Floats:
+    if fit is None or not fit.credible:
+        return usual
+    if usual[0] - fit.weights[0] > np.log(_DIMMER_THAN_ELSEWHERE[fit.two_populations]):
+        return usual
+    say = len(fit.lit) / (len(fit.lit) + _PRIOR_NUCLEI)
+    return say * fit.weights + (1 - say) * usual
+
+
+def _fit(
+    experiment: Experiment, stack: Stack, own: Reading, other: Reading, chromatin: Reading | None
+) -> _Fit | None:
+    measured = np.isfinite(own.levels[stack.rows])
+    # In a small field most nuclei are cut by the border, and their colour is still good.
+    whole = measured & experiment.usable[stack.rows]
+    places = np.flatnonzero(whole if whole.sum() >= FEWEST_VALUES else measured)
+    places = places[:: 1 + len(places) // _FITTED_ROWS]
+    rows, terms = stack.rows[places], stack.depths.terms[places]
+    weights = fit_brightest(own.levels[rows], own.noise[rows], terms, stack.depths.chromatin)
+    if weights is None:
+        return None
+    shares = own.levels[rows] / np.exp(terms @ weights)
+    lit = rows[shares > 1 / LIT_WINDOW]
+    if not len(lit):
+        return None
+    dark, between = np.sum(shares < DARK), np.sum((shares >= DARK) & (shares < 3 * DARK))
+    two_populations = bool(dark >= 2 and dark > 1.3 * between)
+
+    rivals = [(other, rows, 1.0)] + ([(chromatin, rows, 0.5)] if chromatin else [])
+    noisy = all(np.median(reading.noise[rows]) > 0 for reading in (own, *(rival[0] for rival in rivals)))
+
+    def contrast(reading: Reading, where: Rows, share: float) -> float:
+        level = np.quantile(np.nan_to_num(reading.levels[where]), share)
+        return float(level / np.median(reading.noise[rows]) if noisy else level)
+
+    # In units of its own noise, a channel's strength does not depend on the detector's gain.
+    strength = contrast(own, lit, 0.5)
+    strongest = max(say * contrast(reading, where, 0.75) for reading, where, say in rivals)
+    needed = max(strongest / _WEAKER_THAN_OTHERS[two_populations], noisy * _LEAST_CONTRAST[two_populations])
+    copied = any(_is_copy(own, reading, rows, lit, terms[:, :3]) for reading, _, _ in rivals)
+    return _Fit(
+        weights - stack.depths.chromatin,
+        lit,
+        two_populations,
+        credible=strength > needed and not copied,
+        doubtful=needed / 2 < strength < 2 * needed and not copied,
+    )
+
+
+def _is_copy(own: Reading, source: Reading, rows: Rows, lit: Rows, terms: Floats) -> bool:
+    """Whether the bright nuclei follow another channel far more closely than they follow each other."""
+    chosen: Mask = np.isin(rows, lit) & (source.levels[rows] > 0)
+    if chosen.sum() < max(FEWEST_VALUES, 0.9 * len(lit)):
+        return False
+    logs = np.log(own.levels[rows[chosen]])
+
+    def spread(values: Floats) -> float:
+        rest = values - terms[chosen] @ np.linalg.lstsq(terms[chosen], values)[0]
+        return float(1.48 * np.median(np.abs(rest - np.median(rest))))
+
+    return spread(logs - np.log(source.levels[rows[chosen]])) < min(_COPY_SPREAD, spread(logs) / 2)
+
+
+def without_bleed(experiment: Experiment, shares: Floats, source: Floats) -> Floats:
+    """Take off what `source`, another channel's shares, adds to this one.
+
+    Nuclei that are dark here and bright there show the ratio. Both are already corrected for depth.
+    """
+    shares = shares.copy()
+    for batch in experiment.batches:
+        rows = experiment.survey(batch.samples)
+        rows = rows[(source[rows] > 0.5) & np.isfinite(shares[rows])]
+        if len(rows) < FEWEST_VALUES:
+            continue
+        ratios = np.sort(shares[rows] / source[rows])
+        low, middle, high = np.quantile(ratios, [0.05, 0.15, 0.25])
+        # Nuclei with both proteins scatter widely, so a high ratio is bleed-through only if it is tight.
+        if middle > 0 and (middle < DARK / 2 or (high - low < 0.3 * middle and middle < 0.45)):
+            ratio = np.median(ratios[ratios < 1.5 * middle + 0.02])
+            members = np.isin(experiment.sample, batch.samples)
+            shares[members] -= ratio * np.nan_to_num(source[members]).clip(0)
+    return shares
