@@ -48,7 +48,7 @@ def peak_cv(density: Density, summit: int) -> float:
 
 def find_anchor(octaves: Floats, landmarks: Landmarks, *, controls: bool) -> Anchor | None:
     """Place 2N among nuclei whose samples have been aligned; None if their peaks are not resolved."""
-    if len(octaves) < FEWEST_NUCLEI:
+    if len(octaves) < FEWEST_NUCLEI or not _bunched(octaves):
         return None
     density = peak_density(octaves, float(np.median(octaves)))
     main = density.tallest()
@@ -66,7 +66,9 @@ def find_anchor(octaves: Floats, landmarks: Landmarks, *, controls: bool) -> Anc
         main_is_4n, why = True, "it has a sharp peak at half its DNA"
     elif above:
         main_is_4n, why = False, "it has a peak at twice its DNA"
-        if not controls and _lacks_s_phase(density, main, above):
+        if np.mean(np.abs(octaves - place + 1) < 0.35) > 0.15:
+            doubt = "many cells have half the DNA of the peak taken for 2N, which could be 4N"
+        elif not controls and _lacks_s_phase(density, main, above):
             doubt = "no cells lie between the DNA peaks, so 2N could be 4N: mark a cycling control"
     elif cv <= _BROADEST_LONE_CV and (controls or _has_shoulder(density, main)):
         main_is_4n, why = False, "it is their only peak"
@@ -80,6 +82,12 @@ def find_anchor(octaves: Floats, landmarks: Landmarks, *, controls: bool) -> Anc
     spacing = 1 + (spacing - 1) * cells / (cells + 15)
     how = f"the tallest peak of {source} is {'4N' if main_is_4n else '2N'}: {why}"
     return Anchor(place - spacing * main_is_4n, spacing, cv, how, doubt)
+
+
+def _bunched(octaves: Floats) -> bool:
+    """Rayleigh's test that nuclei gather at steps of an octave. A smear of few cells has chance peaks."""
+    arrows = np.exp(2j * np.pi * octaves)
+    return bool(max(abs(arrows.sum()), abs((arrows**2).sum())) ** 2 > 7 * len(octaves))
 
 
 def _partner(density: Density, main: int, side: int) -> int | None:
@@ -96,7 +104,9 @@ def _partner(density: Density, main: int, side: int) -> int | None:
 def _is_g1(density: Density, below: int, main: int, above: int | None, controls: bool) -> bool:
     """Tell the G1 cells left by an arrest from a hump of dying cells or of split nuclei."""
     height = density.height
-    sharp = peak_cv(density, below) < 1.6 * peak_cv(density, main) + 0.02
+    # The width of a peak of few cells is itself uncertain.
+    slack = 1.6 + 1 / np.sqrt(height[below])
+    sharp = peak_cv(density, below) < slack * peak_cv(density, main) + 0.02
     if controls:
         return bool(height[below] > 0.35 * height[main] and (sharp or not above))
     return bool(sharp and (not above or height[below] > 0.25 * height[above]))

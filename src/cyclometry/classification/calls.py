@@ -91,7 +91,7 @@ def classify(
 
     by_phase = partial(pd.DataFrame, index=experiment.sample_names, columns=[phase.value for phase in PHASES])
     return Called(
-        cells=cells.assign(dna_content=content.values, **calls.columns()),
+        cells=cells.assign(dna_content=content.values, **experiment.derived, **calls.columns()),
         gates=experiment.gates.gates,
         notes=list(dict.fromkeys(experiment.notes)),
         concerns=experiment.concerns,

@@ -43,8 +43,8 @@ class Chromatin:
 def read_chromatin(experiment: Experiment) -> Chromatin | None:
     size = experiment.size()
     total = experiment.column(*(f"{role}_total" for role in (*CHROMATIN_ROLES, "nuclei")))
-    # Another tool's table gives no way to check its outlines, so its areas only ever back up pH3.
-    if size is None or total is None or not ("length_um" in experiment.cells or gated_ph3(experiment)):
+    # Another tool's outlines may shrink onto whatever is bright, so its areas are no evidence of mitosis.
+    if size is None or total is None or "length_um" not in experiment.cells:
         return None
     totals, ploidy = dna_totals(experiment), dna_content(experiment)
     if totals is not None and totals.light is not None:

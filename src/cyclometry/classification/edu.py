@@ -24,10 +24,16 @@ def call_edu(experiment: Experiment) -> Rule | None:
         if found.positives is not None:
             return found.foot, "the foot of the negative peak"
         # Weak labelling makes a shoulder, not a peak. Cells half way through S phase show where it lies.
-        replicating = marker.widths[rows[mid_s[rows]]]
-        if len(replicating) >= 20 and (typical := float(np.median(replicating))) > NEAREST_GATE:
-            gate = max(NEAREST_GATE, min(found.foot, typical / 2.5))
+        widths, between = marker.widths[rows], mid_s[rows]
+        if (
+            between.sum() >= max(15, 0.04 * len(rows))
+            and (typical := np.median(widths[between])) > NEAREST_GATE
+        ):
+            gate = max(NEAREST_GATE, min(found.knee, float(typical) / 2.5))
             return gate, "between the negative peak and the cells with mid-S DNA"
+        tail = between[widths > found.knee]
+        if tail.sum() >= max(3, 0.2 * len(tail)):
+            return found.knee, "where the negative peak gives way to cells with mid-S DNA"
         return found.foot, "beyond the negative peak; positives make no peak of their own"
 
     gated = gate_marker(experiment, marker, find)

@@ -61,7 +61,9 @@ def _struck_out(experiment: Experiment) -> Mask:
 
 
 def _debris(experiment: Experiment, whole: Mask) -> Mask:
-    size = experiment.size()
+    size, length, width = experiment.size(), experiment.column("length_um"), experiment.column("width_um")
+    if length is None or width is None:
+        return np.zeros(len(experiment), bool)  # another tool's table, which that tool has sifted
     if size is None or not (sizes := np.sort(size[whole & (size > 0)][:: 1 + len(size) // 100_000])).size:
         return np.zeros(len(experiment), bool)
     # The median by area, not by number, so that a shower of specks cannot become the typical nucleus.
@@ -75,9 +77,7 @@ def _debris(experiment: Experiment, whole: Mask) -> Mask:
     if total is not None and (others := finite(total[whole & ~debris])).size:
         # An anaphase mass can be as small as a speck, but it holds a whole set of chromosomes.
         debris &= ~(total > 0.4 * np.median(others))
-    length, width = experiment.column("length_um"), experiment.column("width_um")
-    if length is not None and width is not None and whole.any():
-        debris |= (length > _FIBRE_ELONGATION * width) & (length > 2.5 * np.median(length[whole]))
+    debris |= (length > _FIBRE_ELONGATION * width) & (length > 2.5 * np.median(length[whole]))
     return debris
 
 

@@ -56,6 +56,8 @@ class Experiment:
         self.concerns: list[Concern] = []
         self.usable: Mask = np.ones(len(cells), bool)
         """The rows that gates may be found from: whole, sharp and not excluded."""
+        self.derived: dict[str, Floats] = {}
+        """Columns to add to the table of cells."""
         self.remembered: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:

@@ -81,6 +81,7 @@ def gate_marker(
         sample = experiment.sample[rows]
         reach = np.fmax(np.abs(gate - marker.centre), np.fmax(marker.width, 1e-9))
         height[rows] = 1 + (marker.level[rows] - gate[sample]) / reach[sample]
+    experiment.derived[f"{marker.role}_over_gate"] = height
     distance = np.log(np.maximum(height, 1e-3)) / np.float32(np.log(_PLAUSIBLE_FACTOR))
     return GatedMarker(height, sureness(distance))
 
@@ -105,14 +106,19 @@ def _without_size(experiment: Experiment, role: str, level: Floats) -> Floats:
     rows = experiment.survey(range(len(experiment.samples)))
     rows = rows[np.isfinite(level[rows])]
     octaves = totals.octaves[rows] - totals.tallest[experiment.sample[rows]]
+    size, main_peak = experiment.size(), rows[np.abs(octaves) < 0.2]
+    if size is not None and len(main_peak) > 20:
+        small = size[main_peak] < np.median(size[main_peak])
+        if small.any() and np.median(level[main_peak[small]]) > np.median(level[main_peak[~small]]):
+            return level
     growth = []
     for sample in np.unique(experiment.sample[rows])[:48]:
         here = experiment.sample[rows] == sample
         peaks = [level[rows[here & (np.abs(octaves - peak) < 0.2)]] for peak in (-1, 0, 1)]
         lower, upper = peaks[:2] if len(peaks[0]) > len(peaks[2]) else peaks[1:]
         if min(len(lower), len(upper)) >= 8 and np.percentile(lower, 5) > 0:
-            growth.append(np.percentile(upper, 20) / np.percentile(lower, 20))
-    if not growth or not 1.45 < np.median(growth) < 2.8:
+            growth.append(min(np.percentile(upper, [10, 40]) / np.percentile(lower, [10, 40])))
+    if not growth or not 1.6 < np.median(growth) < 2.8:
         return level
     experiment.notes.append(f"Negative {role} grows with the nucleus, so {role} is taken relative to DNA.")
     return np.asarray(level / np.exp2(totals.octaves - totals.tallest[experiment.sample]))
@@ -126,12 +132,17 @@ def negative_peaks(experiment: Experiment, batch: Batch, level: Floats) -> tuple
         if len(values) >= _FEWEST_FOR_OWN_PEAK:
             own[place] = (*negative_peak(values), np.partition(values, -3)[-3])
     centres, widths, brightest = own.T
-    if np.isnan(centres).all():
-        values = finite(level[experiment.survey(batch.samples)])
-        centre, width = negative_peak(values) if len(values) >= FEWEST_VALUES else (np.nan, np.nan)
-        return np.full(len(own), centre), width
-    # The lower middle, since a well with no negative cells can only err upwards.
-    centre, width = (float(np.nanquantile(values, 0.5, method="lower")) for values in (centres, widths))
-    has_brighter = brightest > centres + 2 * LONE_GATE * widths
-    believable = (widths < 3 * width) & ((centres < centre + LONE_GATE * width) | has_brighter)
+    # A peak with a brighter population far above it is surely of negative cells. Any other may not be.
+    sure = brightest > centres + 2 * LONE_GATE * widths
+    values = finite(level[experiment.survey(batch.samples)])
+    if len(values) < FEWEST_VALUES:
+        return np.full(len(own), np.nan), np.nan
+    centre, width = negative_peak(values)
+    alike = sure & (widths < 3 * width)
+    if alike.any():
+        centre, width = float(np.median(centres[alike])), float(np.median(widths[alike]))
+    believable = (widths < 3 * width) & ((centres < centre + LONE_GATE * width) | sure)
+    if believable.any():
+        # Pooling samples with different backgrounds widens the peak.
+        width = float(np.median(widths[believable]))
     return np.where(believable, centres, centre), width

@@ -27,7 +27,10 @@ def gated_ph3(experiment: Experiment) -> GatedMarker | None:
             found = split(marker.widths[chosen])
             if found.positives is not None:
                 return found.valley, f"the valley among {name}"
-        return _LONE_MARGIN * found.foot, "well beyond the negative peak; positives make no peak of their own"
+        # A handful of mitoses makes no peak, but it does show how bright a mitosis is.
+        brightest = np.sort(marker.widths[near_4n])[-3:]
+        gate = max(_LONE_MARGIN * found.foot, float(np.median(brightest)) / 6 if len(brightest) else 0)
+        return gate, "well beyond the negative peak; positives make no peak of their own"
 
     return gate_marker(experiment, marker, find)
 

@@ -16,6 +16,8 @@ FEWEST_VALUES = 12
 # unless positives make a peak of their own.
 NEAREST_GATE = 3.0
 LONE_GATE = 7.0
+_FURTHEST_FOOT = 25.0
+_BEYOND_DOUBT = 60.0
 _LINEAR_WIDTHS = 3.0
 
 
@@ -23,6 +25,8 @@ _LINEAR_WIDTHS = 3.0
 class Split:
     """Places on the marker's axis, in widths above the negative peak."""
 
+    knee: float
+    """Where the histogram stops falling."""
     foot: float
     """Where the negative peak has run out."""
     valley: float
@@ -35,10 +39,10 @@ def negative_peak(values: Floats) -> tuple[float, float]:
     """The place and SD of the lowest substantial peak, whatever the gain and offset."""
     values = _without_ties(np.sort(values.astype(float)))
     low, centre, high = values[(np.array([0.02, 0.15, 0.4]) * len(values)).astype(int)]
-    width = max(high - low, 1e-6 * abs(centre), 1e-12) / 2
+    width = max(high - low, 1e-6 * abs(centre), 1e-12) / 5
     fineness = float(np.clip(1.6 * len(values) ** -0.2, 0.35, 0.7))
-    start, stop = low - 3 * width, high + 8 * width
-    # Where most cells are positive the first look is far too coarse, so close in on the peak.
+    start, stop = low - 8 * width, high + 20 * width
+    # The first look may be far too coarse or too fine, so look again until the width settles.
     for _ in range(6):
         density = Density.of(values, start, stop, fineness * width)
         summit = _lowest_summit(density)
@@ -47,9 +51,9 @@ def negative_peak(values: Floats) -> tuple[float, float]:
         centre, previous = density.place(summit), width
         left, right = density.widths(summit)
         width = (left + min(right, 1.5 * left)) / 2
-        if width > 0.7 * previous:
+        if 0.7 < width / previous < 1.4:
             break
-        start, stop = centre - 5 * previous, centre + 5 * previous
+        start, stop = centre - 5 * max(width, previous), centre + 5 * max(width, previous)
     return float(centre), float(width)
 
 
@@ -70,13 +74,15 @@ def _lowest_summit(density: Density) -> int | None:
 
 def _without_ties(ordered: Floats) -> Floats:
     """Undo rounding and clipping at zero, either of which looks like a peak with no width."""
-    steps = np.diff(ordered[: max(2, int(0.9 * len(ordered)))])
-    if np.mean(steps == 0) < 0.05 or not steps.any():
+    levels, counts = np.unique(ordered, return_counts=True)
+    if len(levels) < 2 or counts.max() < max(3, 0.03 * len(ordered)):
         return ordered
-    at_floor = int(np.searchsorted(ordered, ordered[0], side="right"))
-    step = steps[steps > 0].min()
-    spread = ordered + step * np.random.default_rng(0).uniform(-0.5, 0.5, len(ordered))
-    if at_floor > 0.05 * len(ordered):
+    step = np.diff(levels[:20]).min()
+    # Triangular noise, unlike even noise, leaves no ledges that could pass for peaks.
+    spread = ordered + np.random.default_rng(0).triangular(-step, 0, step, len(ordered))
+    at_floor = counts[0]
+    if at_floor > max(0.05 * len(ordered), 3 * counts[1]) and counts[1] < 0.01 * len(ordered) + 3:
+        # What was clipped is taken to mirror what lies just above.
         above = spread[at_floor : at_floor + min(at_floor, (len(ordered) - at_floor) // 2 + 1)]
         spread[:at_floor] = 2 * ordered[0] - np.resize(above, at_floor)
     return np.sort(spread)
@@ -94,7 +100,7 @@ def expand(compressed: float) -> float:
 def split(widths: Floats) -> Split:
     """Find the end of the negative peak, and the gap below the positives if there are any."""
     if len(widths) < FEWEST_VALUES:
-        return Split(LONE_GATE, LONE_GATE, None)
+        return Split(LONE_GATE, LONE_GATE, LONE_GATE, None)
     compressed = compress(widths)
     bandwidth = float(np.clip(0.6 * len(widths) ** -0.2, 0.1, 0.25))
     density = Density.of(compressed, -2, max(float(compressed.max()), 2) + 1.5, bandwidth)
@@ -104,13 +110,22 @@ def split(widths: Floats) -> Split:
 
     positives = _positive_summit(density, nearest, lone)
     if positives is None:
-        foot = expand(density.x[lone + np.argmax(height[lone:] <= run_out)])
-        return Split(foot, foot, None)
+        # Positives may spread into a plateau, so the peak also ends where the histogram stops falling.
+        beyond = height[lone:]
+        ahead = np.interp(density.x[lone:] + 0.7, density.x, height)
+        ended = (beyond <= run_out) | (ahead > 0.6 * beyond)
+        knee = min(expand(density.x[lone + np.argmax(ended)]), _FURTHEST_FOOT)
+        foot = knee
+        if np.count_nonzero(widths > _BEYOND_DOUBT) < max(2, 0.002 * len(widths)):
+            # Nothing says that the plateau is signal: negatives, too, can have a long tail.
+            foot = min(expand(density.x[lone + np.argmax(beyond <= run_out)]), _BEYOND_DOUBT)
+        return Split(knee, foot, foot, None)
     gap = height[nearest:positives]
     floor = nearest + np.flatnonzero(gap <= gap.min() + 0.15 * (height[positives] - gap.min()))
     foot_index = nearest + np.argmax(gap <= max(1.25 * gap.min() + run_out, height[floor].max()))
     middle = (density.x[floor[0]] + density.x[floor[-1]]) / 2
-    return Split(expand(density.x[foot_index]), expand(middle), expand(density.x[positives]))
+    foot = min(expand(density.x[foot_index]), _FURTHEST_FOOT)
+    return Split(foot, foot, expand(middle), expand(density.x[positives]))
 
 
 def _positive_summit(density: Density, nearest: int, lone: int) -> int | None:

@@ -7,19 +7,22 @@ import pandas as pd
 
 from cyclometry.classification.calls import Called
 from cyclometry.statistics.counting import counted_rows, tally
-from cyclometry.statistics.histogram_model import fit_histograms
+from cyclometry.statistics.histogram_model import HistogramModel, fit_histograms
 from cyclometry.statistics.intervals import wilson
 from cyclometry.statistics.verdicts import field_counts, judge, unread
 from cyclometry.vocabulary import Phase
 
 
 def summarise(
-    called: Called, samples: pd.DataFrame | None = None, fields: pd.DataFrame | None = None
+    called: Called,
+    samples: pd.DataFrame | None = None,
+    fields: pd.DataFrame | None = None,
+    model: HistogramModel | None = None,
 ) -> pd.DataFrame:
     """The table that is written as samples.csv.
 
     `samples` gives the sheet's columns, and any sample without rows. `fields` has the columns sample and
-    problem, which is empty unless the field could not be analysed.
+    problem, which is empty unless the field could not be analysed. `model` saves fitting the histograms again.
     """
     called = _with_every_sample(called, samples, fields)
     names = called.samples["sample"].tolist()
@@ -39,9 +42,8 @@ def summarise(
         for stage in stages.columns:
             columns |= _fraction(stage, stages[stage], cells)
     if called.peaks["two_n"].notna().any():
-        columns |= {
-            f"model_{name}": values.to_numpy() for name, values in fit_histograms(called).fractions.items()
-        }
+        fitted = (model or fit_histograms(called)).fractions.reindex(names)
+        columns |= {f"model_{name}": values.to_numpy() for name, values in fitted.items()}
         columns |= {name: called.peaks[name].to_numpy() for name in ("g1_cv", "peak_ratio", "drift")}
     excluded = tally(called, "excluded", ~counted)
     columns |= {f"excluded_{why}": excluded[why] for why in excluded.columns if excluded[why].any()}

@@ -42,7 +42,14 @@ class HistogramModel:
     """By sample: G1, S and G2/M as shares of the cycling cells; and `misfit`, the share of the histogram
     that the model misses beyond counting error. Empty without peaks, or with too few cells."""
     observed: Floats
+    """Cells by sample and bin."""
     parts: Floats
+    """Cells by sample, part and bin. After the three parts come debris and clumps."""
+
+    @property
+    def dna_content(self) -> Floats:
+        """The centres of the bins, in N."""
+        return np.exp(_CENTRES)
 
     def curves(self, sample: str) -> pd.DataFrame:
         """Cells per bin against dna_content: observed, fitted, and each part. The bins are even in log."""
@@ -50,7 +57,7 @@ class HistogramModel:
         parts = self.parts[number]
         curves = {"observed": self.observed[number], "fitted": parts.sum(axis=0)}
         return pd.DataFrame(
-            {"dna_content": np.exp(_CENTRES), **curves, **dict(zip(PARTS, parts, strict=False))}
+            {"dna_content": self.dna_content, **curves, **dict(zip(PARTS, parts, strict=False))}
         )
 
 
