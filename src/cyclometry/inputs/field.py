@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from cyclometry.errors import InputError
 from cyclometry.image import WHOLE, FloatImage, RawImage, Region
 
 
@@ -20,13 +21,13 @@ class Source(Protocol):
 @dataclass(frozen=True)
 class Field:
     name: str
-    """Unique in a run, and the same when other files are added."""
+    """Unique in a run, fit to be a file name, and the same when other files are added."""
     sample: str
     """The sample that it belongs to when there is no sample sheet: its well, or else its file."""
     source: Source
     files: tuple[Path, ...]
     shape: tuple[int, int, int, int]
-    """(c, z, y, x)"""
+    """(c, z, y, x); zeros where a damaged file does not even tell that."""
     channels: tuple[str, ...]
     """One name per channel; empty where the file gives none."""
     pixel_size_um: tuple[float, float] | None = None
@@ -37,9 +38,46 @@ class Field:
     well: str | None = None
     """Spelled as A01."""
     time_point: int | None = None
+    """Counted from 1; None unless there are several."""
     problem: str | None = None
     """Why it cannot be read, where that is known without reading it."""
+    dyes: tuple[str, ...] = ()
+    """The dye of each channel, from instruments that name channels after their detectors."""
+
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        """(c, y, x), or (c, z, y, x) for several planes."""
+        channels, depth, height, width = self.shape
+        return self.shape if depth > 1 else (channels, height, width)
+
+    @property
+    def spacing_um(self) -> tuple[float, ...] | None:
+        """(y, x), or (z, y, x) for several planes; None unless all of them are known."""
+        if self.pixel_size_um is None or self.shape[1] <= 1:
+            return self.pixel_size_um
+        return None if self.z_step_um is None else (self.z_step_um, *self.pixel_size_um)
 
     def read(self, channel: int, region: Region = WHOLE) -> RawImage:
         """The pixels of one channel, counted from 0, as (z, y, x)."""
         return self.source.read(channel, region)
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """What was found, with what the user should know about how it was put together."""
+
+    fields: list[Field]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """The source of a field whose files cannot be opened."""
+
+    problem: str
+
+    def read(self, channel: int, region: Region) -> RawImage:
+        raise InputError(self.problem)
+
+    def flat_field(self, channel: int) -> FloatImage | None:
+        return None

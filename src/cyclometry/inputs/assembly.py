@@ -1,0 +1,228 @@
+"""Fields from a plate's files. A plane that is missing fails its own field, by name."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import TypeAlias
+
+from cyclometry.inputs import units
+from cyclometry.inputs.field import Field, Source, Unreadable
+from cyclometry.inputs.headers import Headers, unreadable
+from cyclometry.inputs.plates.plate import Plate
+from cyclometry.inputs.stacked import Channel, StackedSource
+from cyclometry.inputs.wells import natural_key, well_key
+
+MANY_FILES = 500
+"""In a plate of more files, a few headers per channel stand for the rest until each file is read."""
+
+_Key: TypeAlias = tuple[str | None, str, int]
+"""Well, site and time point."""
+_Files: TypeAlias = dict[str, dict[int, str]]
+"""One field's paths by channel and z."""
+
+
+def assemble(plate: Plate, present: set[str], headers: Headers) -> list[Field]:
+    """The plate's fields, along its rows. What was decided on the way is added to `plate.notes`."""
+    return _Assembly(plate, present, headers).fields()
+
+
+class _Assembly:
+    def __init__(self, plate: Plate, present: set[str], headers: Headers) -> None:
+        self.plate, self.present, self.headers = plate, present, headers
+        self.files: dict[_Key, _Files] = defaultdict(dict)
+        self.clashes: dict[_Key, str] = {}
+        levels: dict[str, set[int]] = defaultdict(set)
+        for path, well, site, time, z, channel, _ in plate.planes:
+            other = self.files[well, site, time].setdefault(channel, {}).setdefault(z, path)
+            if other != path:
+                self.clashes[well, site, time] = f"{other} and {path} claim the same plane. Move one away."
+            levels[channel].add(z)
+        self.levels = self._usable({channel: levels[channel] for channel in sorted(levels, key=natural_key)})
+        self.typical = {channel: self._typical_header(channel) for channel in self.levels}
+        self.trusting = len(plate.planes) > MANY_FILES and (plate.by_instrument or bool(plate.planes[0].well))
+        self.timed = len({time for _, _, time in self.files}) > 1
+        self.samples = {plane.site: plane.sample for plane in plate.planes if plane.sample}
+        self._joined: dict[tuple[int, ...], list[Field]] = {}
+
+    def fields(self) -> list[Field]:
+        wells = {well: well_key(well or "") for well in {key[0] for key in self.files}}
+        sites = {site: natural_key(site) for site in {key[1] for key in self.files}}
+        keys = sorted(self.files, key=lambda key: (wells[key[0]], sites[key[1]], key[2]))
+        return [field for key in keys for field in self._fields_at(key)]
+
+    def _usable(self, levels: dict[str, set[int]]) -> dict[str, list[int]]:
+        """The z numbers that each channel should have."""
+        deepest = max(levels.values(), key=len)
+        usable = {}
+        for channel, found in levels.items():
+            if len(found) == 1 or not self.plate.by_instrument:
+                usable[channel] = sorted(found)
+            elif len(found) < len(deepest) and (self.plate.index or len(self.files) > 1):
+                self.plate.notes.append(
+                    f"Channel {self._name(channel)} of {self.plate.name} has {len(found)} planes "
+                    f"where others have {len(deepest)}, and is left out."
+                )
+            else:
+                usable[channel] = _unbroken(found if len(found) == len(deepest) else found | deepest)
+        return usable
+
+    def _name(self, channel: str) -> str:
+        return self.plate.channel_names.get(channel) or self.plate.fallback_name.format(channel)
+
+    def _typical_header(self, channel: str) -> list[Field]:
+        """The header that most of a channel's first files share, or else what the index says."""
+        paths = (path for files in self.files.values() for path in files.get(channel, {}).values())
+        readable = (
+            header
+            for path in islice((path for path in paths if path in self.present), 50)
+            if (header := self.headers.of(path, alone=True))[0].channels
+        )
+        if sampled := list(islice(readable, 3)):
+            shape, _ = Counter(header[0].shape for header in sampled).most_common(1)[0]
+            return next(header for header in sampled if header[0].shape == shape)
+        blank = unreadable(
+            Path(), f"No image of channel {self._name(channel)} in {self.plate.folder} can be read."
+        )
+        return [replace(blank, shape=(1, 1, *(self.plate.plane_shape or (0, 0))), channels=("",))]
+
+    def _fields_at(self, key: _Key) -> list[Field]:
+        well, site, time = key
+        files = self.files[key]
+        name = "_".join(filter(None, [well and self.plate.name, well, site, f"t{time}" if time != 1 else ""]))
+        problems = [self.clashes[key]] if key in self.clashes else []
+        paths, headers = {}, {}
+        for channel in self.levels:
+            paths[channel], headers[channel] = self._channel_at(name, files, channel, problems)
+        all_paths = tuple(Path(path) for each in paths.values() for path in each if path)
+
+        fields = []
+        for part, joined in enumerate(self._join(headers, paths)):
+            problem = _summary(problems) or joined.problem
+            source: Source = Unreadable(problem) if problem else self._source(paths, headers, joined, part)
+            fields.append(
+                Field(
+                    name=name + joined.name,
+                    sample=well or self.samples.get(site, site),
+                    source=source,
+                    files=all_paths,
+                    shape=joined.shape,
+                    channels=joined.channels,
+                    dyes=joined.dyes,
+                    pixel_size_um=joined.pixel_size_um,
+                    z_step_um=joined.z_step_um,
+                    bit_depth=joined.bit_depth,
+                    plate=self.plate.name or None,
+                    well=well,
+                    time_point=time if self.timed else joined.time_point,
+                    problem=problem,
+                )
+            )
+        return fields
+
+    def _channel_at(
+        self, name: str, files: _Files, channel: str, problems: list[str]
+    ) -> tuple[tuple[str, ...], list[Field]]:
+        """One channel's path for each plane, empty where there is none, and its header."""
+        found, levels, header = files.get(channel, {}), self.levels[channel], self.typical[channel]
+        if len(levels) > 1 and not self.plate.by_instrument:
+            levels = _unbroken({z for each in files.values() for z in each})
+        paths = tuple([found.get(z, "") for z in levels])
+        for z, path in zip(levels, paths, strict=True):
+            if not path:
+                plane = f"plane {z} of " if len(levels) > 1 else ""
+                beside = next(iter(next(iter(files.values())).values()))
+                problems.append(f"{name} is missing {plane}channel {self._name(channel)}, beside {beside}.")
+            elif path not in self.present:
+                problems.append(f"{path} is missing.")
+            elif not self.trusting:
+                own = self.headers.of(path, alone=True)
+                if own[0].channels:
+                    header = own
+                else:
+                    problems.append(str(own[0].problem))
+        return paths, header
+
+    def _source(
+        self, paths: dict[str, tuple[str, ...]], headers: dict[str, list[Field]], joined: Field, part: int
+    ) -> Source:
+        channels = [
+            Channel(paths[channel], within, self.plate.flat_fields.get(channel))
+            for channel, header in headers.items()
+            for within in range(header[part].shape[0])
+        ]
+        source = StackedSource(tuple(channels), joined.shape, self.headers.axes, part)
+        return self.plate.wrap_source(source) if self.plate.wrap_source else source
+
+    def _join(self, headers: dict[str, list[Field]], paths: dict[str, tuple[str, ...]]) -> list[Field]:
+        """What the channels' files make together: one field, unless each of them holds several."""
+        key = (*map(id, headers.values()), *map(len, paths.values()))
+        if key not in self._joined:
+            count = max(map(len, headers.values()))
+            self._joined[key] = [
+                self._join_part(
+                    {channel: header[min(part, len(header) - 1)] for channel, header in headers.items()},
+                    paths,
+                )
+                for part in range(count)
+            ]
+            if any(len(header) < count for header in headers.values()):
+                firsts = [header[0] for header in headers.values()]
+                problem = f"{_listed(firsts)} hold different numbers of positions or time points."
+                self._joined[key] = [replace(field, problem=problem) for field in self._joined[key]]
+        return self._joined[key]
+
+    def _join_part(self, headers: dict[str, Field], paths: dict[str, tuple[str, ...]]) -> Field:
+        plate, parts = self.plate, list(headers.values())
+        depths = [header.shape[1] * len(paths[channel]) for channel, header in headers.items()]
+        depth, (height, width) = max(depths), max(header.shape[2:] for header in parts)
+        problem = next((header.problem for header in parts if header.problem), None)
+        if not problem and (
+            set(depths) - {1, depth} or any(part.shape[2:] != (height, width) for part in parts)
+        ):
+            problem = f"{_listed(parts)} differ in size, so they make no field."
+        if min(depths) < depth and not problem:
+            plate.notes.append(
+                "A channel that was taken in one plane is repeated at every plane of the stack."
+            )
+
+        names = [name for channel, header in headers.items() for name in self._names_in(channel, header)]
+        dyes = [dye for header in parts for dye in header.dyes or ("",) * header.shape[0]]
+        pixel_size_um = plate.pixel_size_um or next(
+            filter(None, (part.pixel_size_um for part in parts)), None
+        )
+        z_step_um = plate.z_step_um or next(filter(None, (part.z_step_um for part in parts)), None)
+        return replace(
+            parts[0],
+            shape=(len(names), depth, height, width),
+            channels=tuple(names),
+            dyes=tuple(dyes) if any(dyes) else (),
+            pixel_size_um=pixel_size_um,
+            z_step_um=units.z_step(z_step_um, depth, pixel_size_um),
+            bit_depth=plate.bit_depth or max(part.bit_depth or 0 for part in parts) or None,
+            problem=problem,
+        )
+
+    def _names_in(self, channel: str, header: Field) -> list[str]:
+        if len(header.channels) == 1:
+            return [self.plate.channel_names.get(channel) or header.channels[0] or self._name(channel)]
+        label = self._name(channel)
+        return [
+            name or (label and f"{label} {number}") for number, name in enumerate(header.channels, start=1)
+        ]
+
+
+def _unbroken(levels: set[int]) -> list[int]:
+    """The numbers with those that are skipped, if they look counted one by one."""
+    low, high = min(levels), max(levels)
+    counted = any(level + 1 in levels for level in levels) or high - low == 2
+    return list(range(low, high + 1)) if counted and high - low < 2 * len(levels) + 8 else sorted(levels)
+
+
+def _summary(problems: list[str]) -> str | None:
+    more = f" {len(problems) - 8} more of its planes cannot be read." if len(problems) > 8 else ""
+    return " ".join(problems[:8]) + more or None
+
+
+def _listed(headers: list[Field]) -> str:
+    return " and ".join(str(header.files[0]) for header in headers)

@@ -1,0 +1,32 @@
+"""What a channel's name says. Only a stain or a probe gives a role: labs swap fluorophores and filters."""
+
+import re
+from functools import lru_cache
+
+from cyclometry.vocabulary import Role
+
+_ROLE_WORDS = {
+    Role.DNA: r"dapi|hoechst|draq ?5|sir ?dna|spy ?\d+ ?dna"
+    r"|propidium|to ?pro ?3|nuc ?blue|fx ?cycle|^dna\d*$|^pi$",
+    Role.HISTONE: r"(?<![a-z])h2b(?![a-z])|h2b(?=[a-z]?[cgyrb]fp|mcherry)|^histone$",
+    Role.MPM2: r"mpm ?2",
+    Role.PH3: r"(?<![a-z])ph?h3(?![0-9])|h3 ?p?s(?:er)?10|(?<![a-z])p(?:hospho)? (?:histone )?h3(?![0-9])",
+    Role.EDU: r"(?<![a-z])edu(?![a-z])",
+    Role.CDT1: r"cdt ?1",
+    Role.GEMININ: r"geminin|(?<![a-z])h?gem(?![a-z])",
+}
+
+
+@lru_cache(maxsize=1024)
+def role_named(name: str) -> Role | None:
+    """The role of a plain name such as `HOECHST 33342` or `H2B-CFP`; None if it says none, or several."""
+    words = re.sub(r"[\W_]+", " ", name.casefold()).strip()
+    roles = [role for role, pattern in _ROLE_WORDS.items() if re.search(pattern, words)]
+    return roles[0] if len(roles) == 1 else None
+
+
+def column_name(name: str) -> str:
+    """A name fit to start a column's: lower-case ASCII letters, digits and underscores, a letter first."""
+    spelled = name.casefold().translate({ord("α"): "a", ord("β"): "b", ord("γ"): "g"})
+    plain = re.sub(r"[^a-z0-9]+", "_", spelled).strip("_")
+    return f"ch{plain}" if plain[:1].isdigit() else plain

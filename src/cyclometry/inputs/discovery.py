@@ -1,0 +1,187 @@
+"""From the paths that the user gave to fields, without reading a pixel."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from cyclometry.errors import InputError, SettingsError
+from cyclometry.image import WHOLE, Image
+from cyclometry.inputs import formats
+from cyclometry.inputs.assembly import assemble
+from cyclometry.inputs.field import Field, Inventory
+from cyclometry.inputs.field_names import with_final_names
+from cyclometry.inputs.headers import Headers
+from cyclometry.inputs.listing import Listing, is_zarr, list_folder
+from cyclometry.inputs.loose import loose_fields
+from cyclometry.inputs.pattern import plates_by_pattern
+from cyclometry.inputs.plates import INDEX_ENDINGS, LAYOUTS
+from cyclometry.inputs.plates.plate import Plate
+from cyclometry.inputs.wells import parse_well, well_key
+from cyclometry.settings import Reading
+
+__all__ = ["Inventory", "discover", "read"]
+
+
+def discover(paths: Sequence[Path], reading: Reading) -> Inventory:
+    """Every field in these files and folders. One that cannot be read is listed with its `problem`."""
+    notes: list[str] = []
+    headers = Headers(_checked_axes(reading.axes), notes)
+    inputs = _distinct(paths)
+    batches: list[tuple[Path, list[Field]]] = []
+    for listing, chosen in _listings(inputs):
+        found = list(_batches(listing, chosen, reading, headers, notes))
+        if not any(fields for _, fields in found):
+            raise InputError(f"{min(chosen, default=listing.root)} holds no image.\n{formats.what_is_read()}")
+        batches.extend(found)
+
+    fields = with_final_names(batches)
+    if not any(field.shape[2] for field in fields):
+        more = f"\nNone of the other {len(fields) - 1} fields can be read either." if len(fields) > 1 else ""
+        raise InputError(f"{fields[0].problem}{more}")
+    fields = _with_sizes(_in_wells(fields, reading.wells), reading)
+    return Inventory(fields, list(dict.fromkeys(notes)))
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    field: int | str = 0,
+    axes: str | None = None,
+    pattern: str | None = None,
+    pixel_size_um: float | None = None,
+    z_step_um: float | None = None,
+) -> Image:
+    """The pixels of a file or folder, as stored. `field` picks one of several, by name or by index from 0."""
+    reading = Reading(axes=axes, pattern=pattern, pixel_size_um=pixel_size_um, z_step_um=z_step_um)
+    fields = discover([Path(path)], reading).fields
+    chosen = next((each for index, each in enumerate(fields) if field in (index, each.name)), None)
+    if chosen is None:
+        raise SettingsError(
+            f"{path} has no field {field!r}. "
+            f"Its {len(fields)} fields count from 0; the first is {fields[0].name}."
+        )
+    if chosen.problem:
+        raise InputError(chosen.problem)
+    channels = [chosen.source.read(channel, WHOLE) for channel in range(chosen.shape[0])]
+    return Image(np.stack(channels).reshape(chosen.image_shape), chosen.channels, chosen.spacing_um)
+
+
+def _checked_axes(axes: str | None) -> str | None:
+    if axes is None:
+        return None
+    letters = axes.strip().upper().replace("S", "C")
+    if len(set(letters)) < len(letters) or not {"Y", "X"} <= set(letters) <= set("TPCZYX"):
+        raise SettingsError(
+            f"--axes {axes} is not understood. Give each axis once, in order, as in ZCYX:\n"
+            "Y and X, with any of C (channels), Z (planes), T (time points) and P (positions)."
+        )
+    return letters
+
+
+def _distinct(paths: Sequence[Path]) -> list[Path]:
+    """The inputs as full paths, without those that another one covers."""
+    if not paths:
+        raise InputError("No input was given. Name an image or a folder of images.")
+    for path in paths:
+        if not Path(path).exists():
+            raise InputError(f"{path} does not exist. Check the path, and put it in quotes if it has spaces.")
+    # Links are not resolved, since a linked file's own name and neighbours are what place it.
+    full = dict.fromkeys(Path(os.path.abspath(path)) for path in paths)  # noqa: PTH100
+    return [path for path in full if not any(parent in full for parent in path.parents)]
+
+
+def _listings(inputs: list[Path]) -> Iterator[tuple[Listing, set[str]]]:
+    """What to search, each with the files that were named in it: none if a whole folder was."""
+    by_folder: dict[Path, list[str]] = defaultdict(list)
+    for path in inputs:
+        if path.is_dir() and not is_zarr(path):
+            if (path / "run.json").is_file():
+                raise InputError(
+                    f"{path} is a results folder. Name the folder of images that it was made from."
+                )
+            yield list_folder(path), set()
+        elif path.name.lower().endswith(INDEX_ENDINGS):
+            yield list_folder(path.parent), {str(path)}
+        elif path.is_dir() or path.name.lower().endswith(formats.ENDINGS):
+            by_folder[path.parent].append(path.name)
+        else:
+            raise InputError(
+                f"{path} is not an image in a format that can be read.\n{formats.what_is_read()}"
+            )
+    for folder, names in by_folder.items():
+        # An index beside the files still gives their channel names and pixel size.
+        indexes = [path.name for path in folder.iterdir() if path.name.lower().endswith(INDEX_ENDINGS)]
+        listing = Listing(folder, {str(folder): sorted(names + indexes)})
+        yield listing, {f"{folder}{os.sep}{name}" for name in names}
+
+
+def _batches(
+    listing: Listing, chosen: set[str], reading: Reading, headers: Headers, notes: list[str]
+) -> Iterator[tuple[Path, list[Field]]]:
+    """The fields of each plate, and of the files that belong to none, with the folder that they are in."""
+    if reading.pattern:
+        plates = list(plates_by_pattern(listing, reading.pattern, notes))
+    else:
+        plates = _instrument_plates(listing, chosen, notes)
+    for plate in plates:
+        yield Path(plate.folder), assemble(plate, listing.present, headers)
+        notes.extend(plate.notes)
+    if not reading.pattern and not any(path.lower().endswith(INDEX_ENDINGS) for path in chosen):
+        yield listing.root, loose_fields(listing.images(), listing.root, headers)
+
+
+def _instrument_plates(listing: Listing, chosen: set[str], notes: list[str]) -> list[Plate]:
+    plates = []
+    for find, _ in LAYOUTS:
+        found = list(find(listing))
+        listing.take(plane.path for plate in found for plane in plate.planes)
+        for plate in found:
+            if chosen and plate.index not in chosen:
+                plate.planes = [plane for plane in plate.planes if plane.path in chosen]
+            plates.extend([plate] if plate.planes else [])
+
+    # Thumbnails, overlays and correction images lie among the planes.
+    planes_in: dict[str, int] = defaultdict(int)
+    for plate in plates:
+        for plane in plate.planes:
+            planes_in[plane.path.rpartition(os.sep)[0]] += 1
+    strays = [path for path in listing.images() if str(path.parent) in planes_in]
+    if strays and len(strays) <= sum(planes_in.values()):
+        listing.take(map(str, strays))
+        notes.append(f"{len(strays)} images beside a plate's own are left out, such as {strays[0].name}.")
+    return plates
+
+
+def _in_wells(fields: list[Field], wells: Sequence[str]) -> list[Field]:
+    if not wells:
+        return fields
+    found = {field.well for field in fields if field.well}
+    if not found:
+        raise SettingsError(
+            "--wells was given, but the images name no wells. Say where they are with --pattern."
+        )
+    wanted = {text: parse_well(text) for text in wells}
+    if absent := [text for text, well in wanted.items() if well not in found]:
+        known = sorted(found, key=well_key)
+        listed = ", ".join(known) if len(known) <= 12 else f"{', '.join(known[:8])} ... {known[-1]}"
+        raise SettingsError(f"There are no images of well {', '.join(absent)}. The wells found are {listed}.")
+    kept = set(wanted.values())
+    return [field for field in fields if field.well in kept]
+
+
+def _with_sizes(fields: list[Field], reading: Reading) -> list[Field]:
+    if reading.pixel_size_um is None and reading.z_step_um is None:
+        return fields
+    size_um = (reading.pixel_size_um, reading.pixel_size_um) if reading.pixel_size_um else None
+    return [
+        replace(
+            field,
+            pixel_size_um=size_um or field.pixel_size_um,
+            z_step_um=(reading.z_step_um or field.z_step_um) if field.shape[1] > 1 else None,
+        )
+        for field in fields
+    ]

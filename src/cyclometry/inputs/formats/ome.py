@@ -1,0 +1,144 @@
+"""OME-TIFF, in one file or many, Micro-Manager's included.
+
+The XML is followed here and not by tifffile, which fills the planes of absent files with zeros.
+"""
+
+from collections.abc import Iterator
+from math import prod
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, fromstring
+
+import numpy as np
+from tifffile import TiffFile
+
+from cyclometry.errors import InputError
+from cyclometry.inputs.formats.pictures import COLOURS
+from cyclometry.inputs.formats.scene import Index, Scene, wells_in
+from cyclometry.inputs.formats.tiff_pages import Place, TiffPlanes
+from cyclometry.inputs.limits import check_limits
+from cyclometry.inputs.units import micrometres
+from cyclometry.inputs.wells import well_name
+
+_SLIDE_PICTURES = ("label image", "macro image", "thumbnail")
+
+
+def describe_companion(path: Path) -> list[Scene]:
+    """The images of a `.companion.ome` file, whose pixels are in the TIFF files that it names."""
+    return _scenes(path, fromstring(path.read_bytes()), None)
+
+
+def describe_tiff(path: Path, page: Any, alone: bool) -> list[Scene]:
+    """The images that a TIFF file's XML describes; none if they span other files and `alone` is set."""
+    root = fromstring(page.description)
+    pointer = root.find("{*}BinaryOnly")
+    names = {uuid.get("FileName") for uuid in root.iterfind(".//{*}TiffData/{*}UUID")}
+    if alone and (pointer is not None or len(names) > 1):
+        return []
+    if pointer is None:
+        return _scenes(path, root, page, renamed=len(names) <= 1)
+    master = path.with_name(pointer.attrib["MetadataFile"])
+    if not master.is_file():
+        raise InputError(f"{path} is one of a set that {master.name} describes. Copy that file beside it.")
+    if master.suffix.lower() in (".ome", ".xml"):
+        return describe_companion(master)
+    with TiffFile(master, is_ome=False) as tiff:
+        return _scenes(master, fromstring(tiff.pages.first.description), tiff.pages.first)
+
+
+def stated_size_um(pixels: Element) -> tuple[float | None, float | None, float | None]:
+    """(z, y, x) of a `Pixels` element."""
+    z_um, y_um, x_um = (
+        micrometres(pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit", "um"))
+        for axis in "ZYX"
+    )
+    return z_um, y_um, x_um
+
+
+def _scenes(path: Path, root: Element, page: Any, renamed: bool = False) -> list[Scene]:
+    images = [
+        image
+        for image in root.iterfind("{*}Image")
+        if image.find("{*}Pixels/{*}TiffData") is not None
+        and image.get("Name", "").lower() not in _SLIDE_PICTURES
+    ]
+    labels = [label.get("Name", "") for image in images for label in image.iterfind("{*}StageLabel")]
+    staged = wells_in(labels) if len(labels) == len(images) else [None] * len(images)
+    plated = dict(_plate_wells(root))
+    own_uuid = root.get("UUID") if page else None
+
+    def file_of(uuid: Element | None) -> Path:
+        # A file that was renamed still carries its old name in its XML.
+        if uuid is None or renamed or (own_uuid and uuid.text == own_uuid):
+            return path
+        return path.parent / uuid.attrib["FileName"]
+
+    scenes = []
+    for image, well in zip(images, staged, strict=True):
+        pixels = image.findall("{*}Pixels")[0]
+        channels = pixels.findall("{*}Channel")
+        samples = int(channels[0].get("SamplesPerPixel", 1)) if channels else 1
+        order = pixels.attrib["DimensionOrder"][:1:-1]
+        leading = tuple(
+            int(pixels.attrib[f"Size{axis}"]) // (samples if axis == "C" else 1) for axis in order
+        )
+        plane_axes = "YX" if samples == 1 else page.axes if page else "YXS"
+        plane = tuple(samples if axis == "S" else int(pixels.attrib[f"Size{axis}"]) for axis in plane_axes)
+        check_limits(path, order + plane_axes, leading + plane)
+
+        places = {
+            index: Place(file, number)
+            for data in pixels.iterfind("{*}TiffData")
+            for file in [file_of(data.find("{*}UUID"))]
+            for index, number in _pages_of(data, order, leading)
+        }
+        files = tuple(dict.fromkeys([path, *(place.path for place in places.values())]))
+        names = [channel.get("Name", "") for channel in channels]
+        bits = pixels.get("SignificantBits") or pixels.attrib["Type"].removeprefix("uint")
+        scenes.append(
+            Scene(
+                order + plane_axes,
+                leading + plane,
+                TiffPlanes(places, plane),
+                channels=COLOURS if plane_axes == "YXS" and len(names) == 1 else names,
+                dyes=[channel.get("Fluor", "") for channel in channels],
+                size_um=stated_size_um(pixels),
+                bit_depth=int(bits) if pixels.attrib["Type"].startswith("uint") else None,
+                wells=[plated.get(image.get("ID", ""), well)],
+                files=files,
+                gaps=_gaps(path, places, leading, page),
+            )
+        )
+    return scenes
+
+
+def _pages_of(data: Element, order: str, leading: Index) -> Iterator[tuple[Index, int]]:
+    """The planes that a `TiffData` element places, each with its page."""
+    first = 0
+    for axis, size in zip(order, leading, strict=True):
+        first = first * size + int(data.get(f"First{axis}", 0))
+    remaining = prod(leading) - first
+    count = int(data.get("PlaneCount", 1 if "IFD" in data.attrib else 0)) or remaining
+    for step in range(min(count, remaining)):
+        outer, inner = divmod(first + step, leading[2])
+        yield (*divmod(outer, leading[1]), inner), int(data.get("IFD", 0)) + step
+
+
+def _gaps(path: Path, places: dict[Index, Place], leading: Index, page: Any) -> dict[Index, str]:
+    absent = {file for file in {place.path for place in places.values()} if not file.is_file()}
+    own_pages = len(page.parent.pages) if page else 0
+    gaps = {}
+    for index in np.ndindex(leading):
+        place = places.get(index)
+        if place is None or (place.at >= own_pages and place.path == path):
+            gaps[index] = f"{path} is incomplete: it lacks a plane that its header lists."
+        elif place.path in absent:
+            gaps[index] = f"{place.path} is missing."
+    return gaps
+
+
+def _plate_wells(root: Element) -> Iterator[tuple[str, str]]:
+    for well in root.iterfind("{*}Plate/{*}Well"):
+        name = well_name(int(well.attrib["Row"]) + 1, int(well.attrib["Column"]) + 1)
+        for reference in well.iterfind("{*}WellSample/{*}ImageRef"):
+            yield reference.attrib["ID"], name

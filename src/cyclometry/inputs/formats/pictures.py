@@ -1,0 +1,78 @@
+"""PNG and JPEG files."""
+
+import struct
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from cyclometry.errors import InputError
+from cyclometry.image import RawImage
+from cyclometry.inputs.formats.scene import Scene, Window
+
+COLOURS = ("red", "green", "blue")
+FOR_DISPLAY = (
+    "are 8-bit colour or JPEG exports, whose brightness is often not proportional to the signal. "
+    "DNA content from them is doubtful; use the microscope's own files if you have them."
+)
+
+_PNG = b"\x89PNG\r\n\x1a\n"
+_PNG_COLOUR, _PNG_PALETTE = 2, 3
+_DEFLATE_MAX_RATIO = 1032
+_JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+
+
+def describe(path: Path) -> list[Scene]:
+    with path.open("rb") as file:
+        head = file.read(26)
+        if head.startswith(_PNG):
+            width, height, bits, kind = struct.unpack(">IIBB", head[16:])
+            coloured = bool(kind & _PNG_COLOUR) and not (kind == _PNG_PALETTE and _has_grey_palette(file))
+        elif head.startswith(b"\xff\xd8"):
+            bits, height, width, components = _jpeg_frame(file)
+            coloured = components > 1
+        else:
+            raise InputError(f"{path} is no PNG or JPEG image, though it is named like one.")
+    lossy = not head.startswith(_PNG)
+    if not lossy and height * width * bits // 8 > _DEFLATE_MAX_RATIO * path.stat().st_size:
+        raise InputError(f"{path} is incomplete: it is too short to hold {width:,} x {height:,} pixels.")
+    scene = Scene(
+        "YXS",
+        (height, width, 3 if coloured else 1),
+        partial(_read, path, lossy),
+        channels=COLOURS if coloured else (),
+        bit_depth=max(bits, 8),
+        warning=FOR_DISPLAY if lossy or (coloured and bits <= 8) else None,
+    )
+    return [scene]
+
+
+def _has_grey_palette(file: BinaryIO) -> bool:
+    file.seek(len(_PNG))
+    while True:
+        length, name = struct.unpack(">I4s", file.read(8))
+        if name == b"PLTE":
+            palette = file.read(length)
+            return palette[0::3] == palette[1::3] == palette[2::3]
+        file.seek(length + 4, 1)
+
+
+def _jpeg_frame(file: BinaryIO) -> tuple[int, ...]:
+    file.seek(2)
+    while True:
+        _, marker, length = struct.unpack(">BBH", file.read(4))
+        if marker in _JPEG_FRAMES:
+            return struct.unpack(">BHHB", file.read(6))
+        file.seek(max(length, 2) - 2, 1)
+
+
+def _read(path: Path, lossy: bool, window: Window) -> RawImage:
+    import imagecodecs
+
+    data = path.read_bytes()
+    # The JPEG decoder paints what is missing in grey.
+    if lossy and data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda"):
+        raise InputError(f"{path} is incomplete: it ends before its last row. Copy it again.")
+    pixels = imagecodecs.jpeg8_decode(data) if lossy else imagecodecs.png_decode(data)
+    return np.atleast_3d(pixels)[window]

@@ -1,0 +1,74 @@
+"""What every format's reader returns: arrays with named axes, described without reading a pixel."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from cyclometry.image import RawImage
+from cyclometry.inputs.wells import parse_well
+
+Window: TypeAlias = tuple[slice, ...]
+"""One slice per axis, each with a start and a stop, not empty and without a step."""
+Index: TypeAlias = tuple[int, ...]
+
+_WELL_LABEL = re.compile(r"(?:Well ?)?(A?[A-Z]\d{1,2})(?![A-Za-z0-9])")
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One array of a file. Each place along the axes other than C, S, Z, Y and X becomes a field."""
+
+    axes: str
+    """In stored order: C channel, S colour, T time, Z, Y, X, Q unnamed; any other letter is a position."""
+    shape: tuple[int, ...]
+    read: Callable[[Window], RawImage]
+    """Returns the window with all its axes. It can be pickled and keeps no file open."""
+    name: str = ""
+    channels: Sequence[str] = ()
+    dyes: Sequence[str] = ()
+    size_um: tuple[float | None, float | None, float | None] = (None, None, None)
+    """(z, y, x) as the file states it, junk included."""
+    bit_depth: int | None = None
+    wells: Sequence[str | None] = ()
+    """The scene's well, or one well per place along the axis P."""
+    files: tuple[Path, ...] = ()
+    """Every file that it is read from, if there are others than the one opened; the first names it."""
+    gaps: Mapping[Index, str] = field(default_factory=dict)
+    """Why a plane cannot be read, by its index along the leading axes."""
+    axes_are_default: bool = False
+    """The writer gives these axes to any array of this shape, so the user may overrule them."""
+    warning: str | None = None
+    """What makes the pixels unfit for measuring, worded to follow "These images"."""
+
+
+def gather(window: Window, plane_axes: int, read_plane: Callable[[Index, Window], RawImage]) -> RawImage:
+    """Read a window from a file that stores the last `plane_axes` axes together, one plane at a time."""
+    outer, inner = window[:-plane_axes], window[-plane_axes:]
+    shape = [part.stop - part.start for part in window]
+    indexes = list(product(*(range(part.start, part.stop) for part in outer)))
+    first = read_plane(indexes[0], inner)
+    planes = np.empty((len(indexes), *shape[-plane_axes:]), first.dtype)
+    planes[0] = first
+    for number, index in enumerate(indexes[1:], start=1):
+        planes[number] = read_plane(index, inner)
+    return planes.reshape(shape)
+
+
+def read_raw(path: Path, offset: int, shape: tuple[int, ...], dtype: str, window: Window) -> RawImage:
+    """A window of an uncompressed array. Only the parts of the file that hold it are touched."""
+    return np.array(np.memmap(path, np.dtype(dtype), "r", offset, shape)[window])
+
+
+def wells_in(labels: Sequence[str]) -> list[str | None]:
+    """The wells of stage positions such as `B3` or `A1-Site_0`, if every label is one."""
+    matches = [_WELL_LABEL.match(label) for label in labels]
+    wells = [parse_well(match[1]) if match else None for match in matches]
+    # P1, S2 and R3 are how programs number positions, scenes and regions.
+    if None in wells or all(well and well[0] >= "P" for well in wells):
+        return [None] * len(labels)
+    return wells

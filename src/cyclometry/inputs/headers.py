@@ -1,0 +1,31 @@
+"""Headers of files, each read once."""
+
+from pathlib import Path
+
+from cyclometry.errors import InputError
+from cyclometry.inputs.field import Field, Unreadable
+from cyclometry.inputs.single import fields_in
+
+
+class Headers:
+    """Describes files on request. A damaged file gives one field that says why it cannot be read."""
+
+    def __init__(self, axes: str | None, notes: list[str]) -> None:
+        self.axes = axes
+        self._notes = notes
+        self._known: dict[tuple[str, bool], list[Field]] = {}
+
+    def of(self, path: str, alone: bool = False) -> list[Field]:
+        if (path, alone) not in self._known:
+            try:
+                found = fields_in(Path(path), self.axes, alone)
+            except InputError as error:
+                self._known[path, alone] = [unreadable(Path(path), str(error))]
+            else:
+                self._known[path, alone] = found.fields
+                self._notes.extend(found.notes)
+        return self._known[path, alone]
+
+
+def unreadable(path: Path, problem: str) -> Field:
+    return Field("", "", Unreadable(problem), (path,), (0, 0, 0, 0), (), problem=problem)

@@ -1,0 +1,13 @@
+"""Plate layouts. A new one is a module with `find(listing) -> Iterator[Plate]` and a line in `LAYOUTS`."""
+
+from collections.abc import Callable, Iterator
+
+from cyclometry.inputs.listing import Listing
+from cyclometry.inputs.plates import cellomics
+from cyclometry.inputs.plates.plate import Plate
+
+LAYOUTS: list[tuple[Callable[[Listing], Iterator[Plate]], tuple[str, ...]]] = [
+    (cellomics.find, ()),
+]
+"""Each with the lower-case endings of its index files. A file goes to the first layout that takes it."""
+INDEX_ENDINGS = tuple(ending for _, endings in LAYOUTS for ending in endings)

@@ -1,0 +1,49 @@
+"""What every plate layout returns: files, each with its place in the experiment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cyclometry.image import FloatImage
+from cyclometry.inputs.field import Source
+
+
+class Plane(NamedTuple):
+    """One file. It is usually one plane, but may hold a stack or several channels."""
+
+    path: str
+    well: str | None
+    site: str
+    """What tells the fields of a well apart, or the whole name of a field that has no well."""
+    time: int
+    """Counted from 1."""
+    z: int
+    channel: str
+    """Channels are put in the natural order of this key."""
+    sample: str = ""
+    """For fields without a well that are counted together."""
+
+
+@dataclass
+class Plate:
+    """Files that were taken together. What is left unset here is read from the files themselves."""
+
+    name: str
+    folder: str
+    planes: list[Plane] = field(default_factory=list)
+    index: str | None = None
+    """The path of the instrument's own list of files."""
+    channel_names: dict[str, str] = field(default_factory=dict)
+    """By channel key. They overrule the names in the files."""
+    fallback_name: str = "{}"
+    """Makes a name from the key of a channel that has no other."""
+    plane_shape: tuple[int, int] | None = None
+    pixel_size_um: tuple[float, float] | None = None
+    z_step_um: float | None = None
+    bit_depth: int | None = None
+    flat_fields: dict[str, Callable[[], FloatImage | None]] = field(default_factory=dict)
+    """By channel key."""
+    wrap_source: Callable[[Source], Source] | None = None
+    by_instrument: bool = True
+    """An instrument gives every field the same planes; in a folder that a person made, depths may differ."""
+    notes: list[str] = field(default_factory=list)

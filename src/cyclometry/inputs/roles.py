@@ -1,0 +1,135 @@
+"""Which channel shows what: as the user said, or else as plain channel names say."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from cyclometry.errors import SettingsError
+from cyclometry.inputs.channel_names import column_name, role_named
+from cyclometry.inputs.field import Field
+from cyclometry.vocabulary import CHROMATIN_ROLES, REPORTER_ROLES, Role
+
+NUCLEI = "nuclei"
+"""A channel that shows nuclei by an unknown stain, and so gives no DNA content."""
+
+_Names: TypeAlias = tuple[tuple[str, ...], tuple[str, ...]]
+"""A field's channel names and dyes. Fields that share them share their roles."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    by_names: dict[_Names, dict[str, int]]
+    notes: list[str]
+    """What was taken, such as "dna = channel 1 (d0)"."""
+
+    def of(self, field: Field) -> dict[str, int]:
+        """Each channel's index from 0, by its role or, if it has none, by a name fit for a column."""
+        return dict(self.by_names.get((field.channels, field.dyes), {}))
+
+
+def assign_roles(fields: Sequence[Field], channels: Mapping[str, int | str], *, strict: bool = True) -> Roles:
+    """Give every channel a role or a name. Unless `strict`, fields may be left with no nuclear channel."""
+    examples: dict[_Names, Field] = {}
+    for field in [field for field in fields if not field.problem] or fields:
+        if field.channels:
+            examples.setdefault((field.channels, field.dyes), field)
+
+    roles = Roles({}, [])
+    first_orders: dict[frozenset[str], tuple[str, ...]] = {}
+    for names, field in examples.items():
+        order = first_orders.setdefault(frozenset(field.channels), field.channels)
+        taken = _with_guesses(field, _as_told(field, channels, order))
+        if strict and not shows_nuclei(taken):
+            raise SettingsError(asking_for_nuclei(field))
+        roles.by_names[names] = _with_other_channels(field, taken)
+        where = f" in files like {field.name}" if len(examples) > 1 else ""
+        roles.notes.extend(f"{role} = {_channel(field, index)}{where}" for role, index in taken.items())
+    if any(NUCLEI in taken for taken in roles.by_names.values()):
+        roles.notes.append("If the nuclei are stained for DNA, --channel dna=1 adds DNA content.")
+    return roles
+
+
+def shows_nuclei(roles: Mapping[str, int]) -> bool:
+    """Whether there is something to outline: chromatin, or the two FUCCI reporters together."""
+    return any(role in roles for role in (*CHROMATIN_ROLES, NUCLEI)) or all(
+        role in roles for role in REPORTER_ROLES
+    )
+
+
+def asking_for_nuclei(field: Field) -> str:
+    return (
+        f"{field.name} has {_all_channels(field)}, and the names do not tell which one shows the nuclei.\n"
+        f"Say which, for example --channel dna=1. The roles are {', '.join(Role)}."
+    )
+
+
+def _as_told(field: Field, channels: Mapping[str, int | str], order: tuple[str, ...]) -> dict[str, int]:
+    taken: dict[str, int] = {}
+    for given, wanted in channels.items():
+        spelled = given.casefold().replace("-", "")
+        role = spelled if spelled in list(Role) else column_name(given)
+        if not role or role in taken:
+            raise SettingsError(f"--channel {given}={wanted} needs a name of its own, such as dna or p21.")
+        index = _index_of(field, str(wanted).strip(), order)
+        if index is None:
+            raise SettingsError(
+                f"--channel {given}={wanted} names no single channel of {field.name}, which has "
+                f"{_all_channels(field)}.\nGive one of these names, or a number counted from 1."
+            )
+        if twin := next((other for other, at in taken.items() if at == index), None):
+            raise SettingsError(
+                f"{twin} and {role} are both given {_channel(field, index)}. Give each its own."
+            )
+        taken[role] = index
+    return taken
+
+
+def _index_of(field: Field, wanted: str, order: tuple[str, ...]) -> int | None:
+    names = field.channels
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        index = int(wanted) - 1
+        # A number counts in the first file; files with the same channels in another order follow by name.
+        return names.index(order[index]) if len(set(names)) == len(names) == len(order) else index
+    text = wanted.casefold()
+    for matches in (
+        [index for index, name in enumerate(names) if name.casefold() == text],
+        [index for index, dye in enumerate(field.dyes) if dye.casefold() == text],
+        [index for index, name in enumerate(names) if f"_{column_name(text)}_" in f"_{column_name(name)}_"],
+    ):
+        if matches and text:
+            return matches[0] if len(matches) == 1 else None
+    return None
+
+
+def _with_guesses(field: Field, told: dict[str, int]) -> dict[str, int]:
+    dyes = field.dyes or ("",) * len(field.channels)
+    guesses = {
+        index: role_named(name) or role_named(dye)
+        for index, (name, dye) in enumerate(zip(field.channels, dyes, strict=True))
+        if index not in told.values()
+    }
+    taken = dict(told)
+    for index, role in guesses.items():
+        if role and role not in told and list(guesses.values()).count(role) == 1:
+            taken[role.value] = index
+    return taken or ({NUCLEI: 0} if len(field.channels) == 1 else {})
+
+
+def _with_other_channels(field: Field, taken: dict[str, int]) -> dict[str, int]:
+    named = dict(taken)
+    for index, channel in enumerate(field.channels):
+        if index not in taken.values():
+            name = column_name(channel) or f"channel{index + 1}"
+            while name in named or name in (*Role, NUCLEI):
+                name += f"_{index + 1}"
+            named[name] = index
+    return named
+
+
+def _channel(field: Field, index: int) -> str:
+    said = ", ".join(dict.fromkeys(filter(None, [field.channels[index], *field.dyes[index : index + 1]])))
+    return f"channel {index + 1}" + (f" ({said})" if said else "")
+
+
+def _all_channels(field: Field) -> str:
+    return ", ".join(_channel(field, index) for index in range(len(field.channels)))

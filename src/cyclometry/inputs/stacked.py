@@ -1,0 +1,61 @@
+"""The pixels of a field that is spread over several files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from cyclometry.errors import InputError
+from cyclometry.image import FloatImage, RawImage, Region
+from cyclometry.inputs.single import fields_in
+
+
+class Channel(NamedTuple):
+    """Where one channel is."""
+
+    paths: tuple[str, ...]
+    """One file per plane, or one file with all of them."""
+    within: int
+    """Its number in each file."""
+    flat_field: Callable[[], FloatImage | None] | None
+
+
+@dataclass(frozen=True)
+class StackedSource:
+    """Opens its files only when read, and checks then that they are what the plate's other files are."""
+
+    channels: tuple[Channel, ...]
+    shape: tuple[int, int, int, int]
+    axes: str | None
+    part: int
+    """Which field of each file, for files that hold several."""
+
+    def read(self, channel: int, region: Region) -> RawImage:
+        paths, within, _ = self.channels[channel]
+        planes, rows, columns = region
+        if len(paths) == 1:
+            return self._read_file(paths[0], within, region, self.shape[1])
+        whole = (slice(None), rows, columns)
+        stack = [self._read_file(path, within, whole, 1) for path in paths[planes]]
+        return np.concatenate(stack) if stack else self._read_file(paths[0], within, whole, 1)[:0]
+
+    def flat_field(self, channel: int) -> FloatImage | None:
+        make = self.channels[channel].flat_field
+        gain = make() if make else None
+        return gain if gain is not None and gain.shape == self.shape[2:] else None
+
+    def _read_file(self, path: str, within: int, region: Region, depth: int) -> RawImage:
+        fields = fields_in(Path(path), self.axes, alone=True).fields
+        shape = fields[self.part].shape if self.part < len(fields) else (0, 0, 0, 0)
+        if shape[2:] != self.shape[2:] or shape[1] not in (1, depth) or within >= shape[0]:
+            raise InputError(
+                f"{path} has {' x '.join(map(str, shape[1:]))} pixels, "
+                f"but the files beside it have {depth} x {self.shape[2]} x {self.shape[3]}."
+            )
+        if shape[1] == depth:
+            return fields[self.part].read(within, region)
+        # A channel taken in one plane, beside others taken as stacks, stands for every plane.
+        plane = fields[self.part].read(within, (slice(None), *region[1:]))
+        return np.repeat(plane, len(range(depth)[region[0]]), axis=0)
