@@ -24,6 +24,8 @@ _Files: TypeAlias = dict[str, dict[int, str]]
 
 def assemble(plate: Plate, present: set[str], headers: Headers) -> list[Field]:
     """The plate's fields, along its rows. What was decided on the way is added to `plate.notes`."""
+    if plate.axes:
+        headers = Headers(plate.axes, plate.notes)
     return _Assembly(plate, present, headers).fields()
 
 
@@ -38,9 +40,16 @@ class _Assembly:
             if other != path:
                 self.clashes[well, site, time] = f"{other} and {path} claim the same plane. Move one away."
             levels[channel].add(z)
-        self.levels = self._usable({channel: levels[channel] for channel in sorted(levels, key=natural_key)})
+        listed = levels.keys() <= plate.channel_names.keys()
+        order = (
+            [key for key in plate.channel_names if key in levels]
+            if listed
+            else sorted(levels, key=natural_key)
+        )
+        self.levels = self._usable({channel: levels[channel] for channel in order})
         self.typical = {channel: self._typical_header(channel) for channel in self.levels}
         self.trusting = len(plate.planes) > MANY_FILES and (plate.by_instrument or bool(plate.planes[0].well))
+        self.trusting &= all(len(header) == 1 for header in self.typical.values())
         self.timed = len({time for _, _, time in self.files}) > 1
         self.samples = {plane.site: plane.sample for plane in plate.planes if plane.sample}
         self._joined: dict[tuple[int, ...], list[Field]] = {}
@@ -68,7 +77,7 @@ class _Assembly:
         return usable
 
     def _name(self, channel: str) -> str:
-        return self.plate.channel_names.get(channel) or self.plate.fallback_name.format(channel)
+        return self.plate.channel_names.get(channel) or channel
 
     def _typical_header(self, channel: str) -> list[Field]:
         """The header that most of a channel's first files share, or else what the index says."""
@@ -126,7 +135,9 @@ class _Assembly:
         """One channel's path for each plane, empty where there is none, and its header."""
         found, levels, header = files.get(channel, {}), self.levels[channel], self.typical[channel]
         if len(levels) > 1 and not self.plate.by_instrument:
-            levels = _unbroken({z for each in files.values() for z in each})
+            levels = _unbroken(
+                {z for key, each in files.items() if len(self.levels[key]) > 1 for z in each} or {levels[0]}
+            )
         paths = tuple([found.get(z, "") for z in levels])
         for z, path in zip(levels, paths, strict=True):
             if not path:
@@ -147,7 +158,7 @@ class _Assembly:
         self, paths: dict[str, tuple[str, ...]], headers: dict[str, list[Field]], joined: Field, part: int
     ) -> Source:
         channels = [
-            Channel(paths[channel], within, self.plate.flat_fields.get(channel))
+            Channel(paths[channel], within, header[part].channels, self.plate.flat_fields.get(channel))
             for channel, header in headers.items()
             for within in range(header[part].shape[0])
         ]

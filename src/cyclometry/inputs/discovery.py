@@ -5,25 +5,34 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from cyclometry.errors import InputError, SettingsError
-from cyclometry.image import WHOLE, Image
+from cyclometry.image import WHOLE, Image, RawImage
 from cyclometry.inputs import formats
 from cyclometry.inputs.assembly import assemble
-from cyclometry.inputs.field import Field, Inventory
+from cyclometry.inputs.field import Field, Inventory, Source
 from cyclometry.inputs.field_names import with_final_names
+from cyclometry.inputs.grouping import group_files
 from cyclometry.inputs.headers import Headers
 from cyclometry.inputs.listing import Listing, is_zarr, list_folder
 from cyclometry.inputs.loose import loose_fields
 from cyclometry.inputs.pattern import plates_by_pattern
 from cyclometry.inputs.plates import INDEX_ENDINGS, LAYOUTS
 from cyclometry.inputs.plates.plate import Plate
+from cyclometry.inputs.plates.scanr import WithoutOffset
 from cyclometry.inputs.wells import parse_well, well_key
 from cyclometry.settings import Reading
 
 __all__ = ["Inventory", "discover", "read"]
+
+
+class _Batch(NamedTuple):
+    folder: Path
+    fields: list[Field]
+    indexed: bool
 
 
 def discover(paths: Sequence[Path], reading: Reading) -> Inventory:
@@ -31,15 +40,15 @@ def discover(paths: Sequence[Path], reading: Reading) -> Inventory:
     notes: list[str] = []
     headers = Headers(_checked_axes(reading.axes), notes)
     inputs = _distinct(paths)
-    batches: list[tuple[Path, list[Field]]] = []
+    batches: list[_Batch] = []
     for listing, chosen in _listings(inputs):
         found = list(_batches(listing, chosen, reading, headers, notes))
-        if not any(fields for _, fields in found):
+        if not any(batch.fields for batch in found):
             raise InputError(f"{min(chosen, default=listing.root)} holds no image.\n{formats.what_is_read()}")
         batches.extend(found)
 
-    fields = with_final_names(batches)
-    if not any(field.shape[2] for field in fields):
+    fields = with_final_names([(batch.folder, batch.fields) for batch in batches])
+    if not any(field.shape[2] for field in fields) and not any(batch.indexed for batch in batches):
         more = f"\nNone of the other {len(fields) - 1} fields can be read either." if len(fields) > 1 else ""
         raise InputError(f"{fields[0].problem}{more}")
     fields = _with_sizes(_in_wells(fields, reading.wells), reading)
@@ -66,8 +75,25 @@ def read(
         )
     if chosen.problem:
         raise InputError(chosen.problem)
-    channels = [chosen.source.read(channel, WHOLE) for channel in range(chosen.shape[0])]
-    return Image(np.stack(channels).reshape(chosen.image_shape), chosen.channels, chosen.spacing_um)
+    source = chosen.source.stored if isinstance(chosen.source, WithoutOffset) else chosen.source
+    return Image(
+        _all_channels(source, chosen.shape).reshape(chosen.image_shape), chosen.channels, chosen.spacing_um
+    )
+
+
+def _all_channels(source: Source, shape: tuple[int, ...]) -> RawImage:
+    """Filled one channel at a time, so that the field is not in memory twice."""
+    pixels = source.read(0, WHOLE)[np.newaxis]
+    if shape[0] > 1:
+        first, pixels = pixels, np.empty(shape, pixels.dtype)
+        pixels[0] = first
+        del first
+    for channel in range(1, shape[0]):
+        stack = source.read(channel, WHOLE)
+        pixels = pixels.astype(np.result_type(pixels, stack), copy=False)
+        pixels[channel] = stack
+        del stack
+    return pixels
 
 
 def _checked_axes(axes: str | None) -> str | None:
@@ -115,23 +141,30 @@ def _listings(inputs: list[Path]) -> Iterator[tuple[Listing, set[str]]]:
     for folder, names in by_folder.items():
         # An index beside the files still gives their channel names and pixel size.
         indexes = [path.name for path in folder.iterdir() if path.name.lower().endswith(INDEX_ENDINGS)]
-        listing = Listing(folder, {str(folder): sorted(names + indexes)})
+        stores = [str(folder / name) for name in names if (folder / name).is_dir()]
+        listing = Listing(folder, {str(folder): sorted(names + indexes)}, stores)
         yield listing, {f"{folder}{os.sep}{name}" for name in names}
 
 
 def _batches(
     listing: Listing, chosen: set[str], reading: Reading, headers: Headers, notes: list[str]
-) -> Iterator[tuple[Path, list[Field]]]:
+) -> Iterator[_Batch]:
     """The fields of each plate, and of the files that belong to none, with the folder that they are in."""
+    loose = []
     if reading.pattern:
         plates = list(plates_by_pattern(listing, reading.pattern, notes))
     else:
         plates = _instrument_plates(listing, chosen, notes)
+        if not any(path.lower().endswith(INDEX_ENDINGS) for path in chosen):
+            known = [name for name in map(str, reading.channels.values()) if name and not name.isdecimal()]
+            grouped = list(group_files(listing, headers, known, notes))
+            listing.take(plane.path for plate in grouped for plane in plate.planes)
+            plates.extend(grouped)
+            loose = loose_fields(listing.images(), listing.root, headers, notes)
     for plate in plates:
-        yield Path(plate.folder), assemble(plate, listing.present, headers)
+        yield _Batch(Path(plate.folder), assemble(plate, listing.present, headers), plate.index is not None)
         notes.extend(plate.notes)
-    if not reading.pattern and not any(path.lower().endswith(INDEX_ENDINGS) for path in chosen):
-        yield listing.root, loose_fields(listing.images(), listing.root, headers)
+    yield _Batch(listing.root, loose, indexed=False)
 
 
 def _instrument_plates(listing: Listing, chosen: set[str], notes: list[str]) -> list[Plate]:
@@ -139,6 +172,7 @@ def _instrument_plates(listing: Listing, chosen: set[str], notes: list[str]) -> 
     for find, _ in LAYOUTS:
         found = list(find(listing))
         listing.take(plane.path for plate in found for plane in plate.planes)
+        listing.take(path for plate in found for path in plate.projections)
         for plate in found:
             if chosen and plate.index not in chosen:
                 plate.planes = [plane for plane in plate.planes if plane.path in chosen]
@@ -148,8 +182,10 @@ def _instrument_plates(listing: Listing, chosen: set[str], notes: list[str]) -> 
     planes_in: dict[str, int] = defaultdict(int)
     for plate in plates:
         for plane in plate.planes:
-            planes_in[plane.path.rpartition(os.sep)[0]] += 1
-    strays = [path for path in listing.images() if str(path.parent) in planes_in]
+            if plane.path in listing.present:
+                planes_in[plane.path.rpartition(os.sep)[0]] += 1
+    pictures = listing.ending_in(".tif", ".tiff", ".png", ".jpg", ".jpeg")
+    strays = [path for path in pictures if str(path.parent) in planes_in]
     if strays and len(strays) <= sum(planes_in.values()):
         listing.take(map(str, strays))
         notes.append(f"{len(strays)} images beside a plate's own are left out, such as {strays[0].name}.")

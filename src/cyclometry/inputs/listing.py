@@ -1,6 +1,8 @@
 """The files under an input folder."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 from cyclometry.errors import InputError
 from cyclometry.inputs.formats import ENDINGS
 
+_ENDING = re.compile(r"(?:\.companion|\.ome)?\.[a-z0-9]+$", re.IGNORECASE)
 _ZARR_MARKERS = {".zattrs", "zarr.json"}
 _SKIPPED_FOLDERS = (".oif.files", "__macosx", "$recycle.bin", "@eadir", "ffc_profile")
 
@@ -15,9 +18,11 @@ _SKIPPED_FOLDERS = (".oif.files", "__macosx", "$recycle.bin", "@eadir", "ffc_pro
 class Listing:
     """File names by folder. They are plain strings, since a plate has tens of thousands."""
 
-    def __init__(self, root: Path, folders: dict[str, list[str]]) -> None:
+    def __init__(self, root: Path, folders: dict[str, list[str]], stores: Iterable[str] = ()) -> None:
         self.root = root
         self.folders = folders
+        self.stores = list(stores)
+        """OME-Zarr folders, which need not be named as such."""
         self.present = {f"{folder}{os.sep}{name}" for folder, names in folders.items() for name in names}
         """Every path that was listed, taken or not."""
 
@@ -28,12 +33,17 @@ class Listing:
 
     def images(self) -> list[Path]:
         """The image files that no layout has taken."""
-        return list(self.ending_in(*ENDINGS))
+        stores = [Path(path) for path in self.stores if not path.lower().endswith(ENDINGS)]
+        return [*self.ending_in(*ENDINGS), *stores]
 
     def locate(self, folder: str, relative: str) -> str:
-        """The path of a file that an index names. Indexes come from Windows, where case is free."""
+        """The path of a file that an index names. It may differ in case, or lie in a sub-folder."""
         path = folder + os.sep + relative.replace("\\", "/").replace("/", os.sep)
-        return path if path in self.present else self._by_lower_case.get(path.lower(), path)
+        if path in self.present:
+            return path
+        namesakes = self._by_name.get(path.rpartition(os.sep)[2].lower(), ())
+        moved = [each for each in namesakes if each.startswith(folder + os.sep)]
+        return moved[0] if len(moved) == 1 else path
 
     def take(self, paths: Iterable[str]) -> None:
         """Drop files that have found their place."""
@@ -42,8 +52,15 @@ class Listing:
                 self.folders[folder] = [name for name in names if f"{folder}{os.sep}{name}" not in taken]
 
     @cached_property
-    def _by_lower_case(self) -> dict[str, str]:
-        return {path.lower(): path for path in self.present}
+    def _by_name(self) -> dict[str, list[str]]:
+        paths = defaultdict(list)
+        for path in self.present:
+            paths[path.rpartition(os.sep)[2].lower()].append(path)
+        return paths
+
+
+def without_ending(name: str) -> str:
+    return _ENDING.sub("", name) or name
 
 
 def is_zarr(folder: Path) -> bool:
@@ -53,6 +70,7 @@ def is_zarr(folder: Path) -> bool:
 def list_folder(root: Path) -> Listing:
     """Everything under `root` but hidden files and results folders. An OME-Zarr folder counts as a file."""
     folders: dict[str, list[str]] = {}
+    stores = []
     visited: set[str] = set()
     for folder, children, names in os.walk(root, onerror=_refuse, followlinks=True):
         real = os.path.realpath(folder)
@@ -61,6 +79,7 @@ def list_folder(root: Path) -> Listing:
         elif _ZARR_MARKERS.intersection(names):
             parent, name = os.path.split(folder)
             folders.setdefault(parent, []).append(name)
+            stores.append(folder)
             children.clear()
         else:
             folders[folder] = sorted(name for name in names if not name.startswith("."))
@@ -70,7 +89,7 @@ def list_folder(root: Path) -> Listing:
                 if not name.startswith(".") and not name.lower().endswith(_SKIPPED_FOLDERS)
             )
         visited.add(real)
-    return Listing(root, folders)
+    return Listing(root, folders, stores)
 
 
 def _refuse(error: OSError) -> None:

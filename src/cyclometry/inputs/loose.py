@@ -1,26 +1,30 @@
 """Images that belong to no plate layout and no group: each file stands for itself."""
 
-import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 from cyclometry.inputs.field import Field
+from cyclometry.inputs.formats.deltavision import original_of
 from cyclometry.inputs.headers import Headers
+from cyclometry.inputs.listing import without_ending
 from cyclometry.inputs.wells import natural_key, well_key
-
-_ENDING = re.compile(r"(?:\.companion|\.ome)?\.[a-z0-9]+$", re.IGNORECASE)
 
 
 def stem(path: Path, root: Path) -> str:
     """The path under the input folder, with / between its steps and without its ending."""
     steps = path.parts[len(root.parts) :] if path.is_relative_to(root) else (path.name,)
-    return _ENDING.sub("", "/".join(steps)) or path.name
+    return without_ending("/".join(steps))
 
 
-def loose_fields(paths: list[Path], root: Path, headers: Headers) -> list[Field]:
+def loose_fields(paths: list[Path], root: Path, headers: Headers, notes: list[str]) -> list[Field]:
     """The fields of these files. A multi-file set is read once, whichever of its files are listed."""
-    covered: set[Path] = set()
+    listed = set(paths)
+    covered = {path for path in paths if path != original_of(path) and original_of(path) in listed}
+    if covered:
+        notes.append(
+            f"{len(covered)} deconvolved or projected copies are left out, such as {min(covered).name}."
+        )
     by_folder: dict[Path, list[list[Field]]] = defaultdict(list)
     for path in sorted(paths, key=lambda path: natural_key(str(path))):
         if path in covered:

@@ -8,8 +8,9 @@ from pathlib import Path
 from cyclometry.errors import SettingsError
 from cyclometry.inputs.formats import ENDINGS
 from cyclometry.inputs.listing import Listing
+from cyclometry.inputs.plates.naming import count_time_from_one
 from cyclometry.inputs.plates.plate import Plane, Plate
-from cyclometry.inputs.wells import parse_well, row_letters
+from cyclometry.inputs.wells import natural_key, parse_well, row_letters
 
 _TEXT = r"[^/]+?"
 _PARTS = {
@@ -56,7 +57,7 @@ def plates_by_pattern(listing: Listing, pattern: str, notes: list[str]) -> Itera
         )
     if unfit:
         notes.append(f"{len(unfit)} images do not fit the pattern and are left out, such as {unfit[0]}.")
-    return map(_with_names_and_times, plates.values())
+    return (_with_channel_names(count_time_from_one(plate)) for plate in plates.values())
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
@@ -100,9 +101,7 @@ def _plane(path: str, parts: dict[str, str], under: str, folder: str) -> Plane |
     return Plane(path, well, site, time, z, parts.get("channel", ""), sample if "sample" in parts else "")
 
 
-def _with_names_and_times(plate: Plate) -> Plate:
-    channels = {plane.channel for plane in plate.planes}
-    plate.channel_names = {channel: channel for channel in channels if not channel.isdecimal()}
-    if any(plane.time == 0 for plane in plate.planes):
-        plate.planes = [plane._replace(time=plane.time + 1) for plane in plate.planes]
+def _with_channel_names(plate: Plate) -> Plate:
+    channels = sorted({plane.channel for plane in plate.planes}, key=natural_key)
+    plate.channel_names = {channel: "" if channel.isdecimal() else channel for channel in channels}
     return plate

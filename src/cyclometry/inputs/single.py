@@ -1,5 +1,6 @@
 """The fields of one file: each of its scenes, positions, tiles and time points."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -60,6 +61,7 @@ def _span(run: range) -> slice:
 def fields_in(path: Path, axes: str | None = None, alone: bool = False) -> Inventory:
     """The fields of a file. Each one's name is only what tells it from the others, such as `_s2_t10`."""
     scenes = formats.describe(path, alone)
+    names = Counter(scene.name for scene in scenes)
     found = Inventory([], [])
     for number, stored in enumerate(scenes, start=1):
         if not {"Y", "X"} <= set(stored.axes) and not (axes and stored.axes_are_default):
@@ -67,10 +69,9 @@ def fields_in(path: Path, axes: str | None = None, alone: bool = False) -> Inven
             continue
         scene = _with_named_axes(path, stored, axes, found.notes)
         check_limits(path, scene.axes, scene.shape)
-        label = f"_s{number}" if len(scenes) > 1 else ""
-        found.fields.extend(
-            _fields_of(path, scene, label + (f"_{scene.name}" if label and scene.name else ""))
-        )
+        # A scene's own name, where it is unique, stays the same when scenes are added.
+        label = f"_{scene.name}" if scene.name and names[scene.name] == 1 else f"_s{number}"
+        found.fields.extend(_fields_of(path, scene, label if len(scenes) > 1 else ""))
         if scene.warning:
             found.notes.append(f"Some images {scene.warning}")
     if not found.fields:
@@ -112,11 +113,11 @@ def _fields_of(path: Path, scene: Scene, label: str) -> Iterator[Field]:
         1 if axis in _WITHIN_FIELD else size for axis, size in zip(scene.axes, scene.shape, strict=True)
     ]
     varying = [number for number, count in enumerate(counts) if count > 1]
-    problems = {tuple(index[number] for number in varying): why for index, why in scene.gaps.items()}
+    problems = {tuple(index[number] for number in varying): why for index, why in scene.gaps.items() if index}
     channels, dyes = _per_channel(scene.channels, sizes), _per_channel(scene.dyes, sizes)
     for place in np.ndindex(*counts):
         at = {scene.axes[number]: place[number] for number in varying}
-        problem = problems.get(tuple(place[number] for number in varying))
+        problem = scene.gaps.get(()) or problems.get(tuple(place[number] for number in varying))
         yield Field(
             name=label + "".join(f"_{scene.axes[number].lower()}{place[number] + 1}" for number in varying),
             sample="",

@@ -19,6 +19,8 @@ class Channel(NamedTuple):
     """One file per plane, or one file with all of them."""
     within: int
     """Its number in each file."""
+    names: tuple[str, ...]
+    """The channel names that each file is expected to have."""
     flat_field: Callable[[], FloatImage | None] | None
 
 
@@ -33,27 +35,35 @@ class StackedSource:
     """Which field of each file, for files that hold several."""
 
     def read(self, channel: int, region: Region) -> RawImage:
-        paths, within, _ = self.channels[channel]
+        where = self.channels[channel]
+        paths = where.paths
         planes, rows, columns = region
         if len(paths) == 1:
-            return self._read_file(paths[0], within, region, self.shape[1])
+            return self._read_file(paths[0], where, region, self.shape[1])
         whole = (slice(None), rows, columns)
-        stack = [self._read_file(path, within, whole, 1) for path in paths[planes]]
-        return np.concatenate(stack) if stack else self._read_file(paths[0], within, whole, 1)[:0]
+        stack = [self._read_file(path, where, whole, 1) for path in paths[planes]]
+        return np.concatenate(stack) if stack else self._read_file(paths[0], where, whole, 1)[:0]
 
     def flat_field(self, channel: int) -> FloatImage | None:
         make = self.channels[channel].flat_field
         gain = make() if make else None
         return gain if gain is not None and gain.shape == self.shape[2:] else None
 
-    def _read_file(self, path: str, within: int, region: Region, depth: int) -> RawImage:
+    def _read_file(self, path: str, where: Channel, region: Region, depth: int) -> RawImage:
         fields = fields_in(Path(path), self.axes, alone=True).fields
         shape = fields[self.part].shape if self.part < len(fields) else (0, 0, 0, 0)
-        if shape[2:] != self.shape[2:] or shape[1] not in (1, depth) or within >= shape[0]:
+        if shape[2:] != self.shape[2:] or shape[1] not in (1, depth) or len(where.names) != shape[0]:
             raise InputError(
-                f"{path} has {' x '.join(map(str, shape[1:]))} pixels, "
-                f"but the files beside it have {depth} x {self.shape[2]} x {self.shape[3]}."
+                f"{path} has {' x '.join(map(str, shape))} pixels, "
+                f"but the files beside it have {len(where.names)} x {depth} x {self.shape[2]} x {self.shape[3]}."
             )
+        within, names = where.within, fields[self.part].channels
+        if len(names) > 1 and names != where.names:
+            if sorted(names) != sorted(where.names) or len(set(names)) < len(names):
+                raise InputError(
+                    f"{path} has the channels {names}, but the files beside it have {where.names}."
+                )
+            within = names.index(where.names[within])
         if shape[1] == depth:
             return fields[self.part].read(within, region)
         # A channel taken in one plane, beside others taken as stacks, stands for every plane.

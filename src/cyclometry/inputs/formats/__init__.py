@@ -5,13 +5,34 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cyclometry.errors import CyclometryError, InputError
-from cyclometry.inputs.formats import ndtiff, ome, pictures, tiff
+from cyclometry.inputs.formats import (
+    c01,
+    czi,
+    deltavision,
+    imaris,
+    leica,
+    ndtiff,
+    nikon,
+    olympus,
+    ome,
+    ome_zarr,
+    pictures,
+    tiff,
+)
 from cyclometry.inputs.formats.scene import Scene
 
 READERS: dict[tuple[str, ...], Callable[[Path], list[Scene]]] = {
     (".tif", ".tiff", ".btf", ".tf8", ".lsm", ".stk"): tiff.describe,
     (".companion.ome",): ome.describe_companion,
     ("ndtiff.index",): ndtiff.describe,
+    (".czi",): czi.describe,
+    (".nd2",): nikon.describe,
+    (".lif", ".lof"): leica.describe,
+    (".oib", ".oif"): olympus.describe,
+    (".dv", ".r3d"): deltavision.describe,
+    (".ims",): imaris.describe,
+    (".zarr",): ome_zarr.describe,
+    (".c01", ".dib"): c01.describe,
     (".png", ".jpg", ".jpeg"): pictures.describe,
 }
 """By the ending of the file's name, in lower case."""

@@ -39,7 +39,7 @@ class Scene:
     files: tuple[Path, ...] = ()
     """Every file that it is read from, if there are others than the one opened; the first names it."""
     gaps: Mapping[Index, str] = field(default_factory=dict)
-    """Why a plane cannot be read, by its index along the leading axes."""
+    """Why a plane cannot be read, by its index along the leading axes. The empty index means all."""
     axes_are_default: bool = False
     """The writer gives these axes to any array of this shape, so the user may overrule them."""
     warning: str | None = None
@@ -57,6 +57,12 @@ def gather(window: Window, plane_axes: int, read_plane: Callable[[Index, Window]
     for number, index in enumerate(indexes[1:], start=1):
         planes[number] = read_plane(index, inner)
     return planes.reshape(shape)
+
+
+def overlap(start: int, length: int, wanted: slice) -> tuple[slice, slice]:
+    """Where a tile and a window meet along one axis: in the tile, and in the window."""
+    low, high = max(start, wanted.start), min(start + length, wanted.stop)
+    return slice(low - start, high - start), slice(low - wanted.start, high - wanted.start)
 
 
 def read_raw(path: Path, offset: int, shape: tuple[int, ...], dtype: str, window: Window) -> RawImage:

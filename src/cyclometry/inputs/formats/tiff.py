@@ -87,7 +87,7 @@ def _scene(path: Path, series: Any) -> Scene:
         bit_depth=layout.bitspersample if layout.dtype.kind == "u" else None,
         files=tuple(files) if len(files) > 1 else (),
         gaps={index: f"{path} lacks a plane." for index in by_index if index not in found},
-        axes_are_default=series.kind in ("shaped", "generic", "uniform"),
+        axes_are_default=series.kind in ("shaped", "generic", "uniform", "stk"),
     )
 
 

@@ -14,7 +14,7 @@ from tifffile import TiffFile
 
 from cyclometry.errors import InputError
 from cyclometry.image import RawImage
-from cyclometry.inputs.formats.scene import Index, Window, gather, read_raw
+from cyclometry.inputs.formats.scene import Index, Window, gather, overlap, read_raw
 
 # tifffile logs damage and carries on. Here damage is raised, so its log would only say it twice.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -87,12 +87,6 @@ def read_page(page: Any, window: Window) -> RawImage:
     if separate:
         return np.moveaxis(pixels, -1, 0)
     return pixels if "S" in parts else pixels[..., 0]
-
-
-def overlap(start: int, length: int, wanted: slice) -> tuple[slice, slice]:
-    """Where a tile and a window meet along one axis: in the tile, and in the window."""
-    low, high = max(start, wanted.start), min(start + length, wanted.stop)
-    return slice(low - start, high - start), slice(low - wanted.start, high - wanted.start)
 
 
 def _decode(page: Any, number: int) -> RawImage:

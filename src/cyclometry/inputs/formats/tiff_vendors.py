@@ -1,8 +1,12 @@
 """Sizes and channel names in the private tags of Zeiss LSM, MetaMorph, Micro-Manager and Gen5 files."""
 
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import fromstring
+
+from tifffile import TiffFile
 
 from cyclometry.inputs.formats import ome
 from cyclometry.inputs.formats.scene import Scene
@@ -25,6 +29,15 @@ def with_metadata(scene: Scene, tiff: Any) -> Scene:
     if tiff.pages.first.is_ome and (pixels := fromstring(description).find(".//{*}Pixels")) is not None:
         return replace(scene, size_um=ome.stated_size_um(pixels))
     return scene
+
+
+def height_um(path: Path) -> float | None:
+    """The stage's height when a MetaMorph plane was taken; None if the file does not say or is damaged."""
+    with suppress(Exception), TiffFile(path) as tiff:
+        if stated := tiff.metaseries_metadata:
+            return float(stated["PlaneInfo"]["z-position"])
+        return float((tiff.stk_metadata or {})["AbsoluteZ"][0])
+    return None
 
 
 def _lsm(scene: Scene, stated: dict[str, Any]) -> Scene:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -26,18 +27,25 @@ def plates_by_name(
 
     Prefixes are free text and can look like anything, so patterns match the end of a name.
     """
-    plates: dict[tuple[str, str], Plate] = {}
+    found: dict[str, dict[str, list[Plane]]] = defaultdict(lambda: defaultdict(list))
     for folder, names in listing.folders.items():
         for match in filter(None, map(pattern.search, names)):
             plane = to_plane(f"{folder}{os.sep}{match.string}", match)
-            if plane is None or plane.well is None:
-                continue
-            prefix = match.string[: match.start()] if prefix_is_plate else ""
-            key = (plate_folder(folder, plane.well), prefix)
-            if key not in plates:
-                plates[key] = Plate(prefix.strip("_- ") or Path(key[0]).name, key[0])
-            plates[key].planes.append(plane)
-    return iter(plates.values())
+            if plane and (plane.well or plane.sample):
+                prefix = match.string[: match.start()] if prefix_is_plate else ""
+                found[plate_folder(folder, plane.well)][prefix].append(plane)
+    return (plate for folder, by_prefix in found.items() for plate in plates_in(folder, by_prefix))
+
+
+def plates_in(folder: str, by_prefix: dict[str, list[Plane]]) -> list[Plate]:
+    """A plate per prefix, unless each prefix has one well of its own: then they are labels of wells."""
+    wells = [{plane.well for plane in planes} for planes in by_prefix.values()]
+    if len(wells) > 1 and sum(map(len, wells)) == len(wells) == len(set().union(*wells)):
+        by_prefix = {"": [plane for planes in by_prefix.values() for plane in planes]}
+    return [
+        Plate(prefix.strip("_- ") or Path(folder).name, folder, planes)
+        for prefix, planes in by_prefix.items()
+    ]
 
 
 @lru_cache(maxsize=4096)
@@ -49,4 +57,17 @@ def plate_folder(folder: str, well: str | None = None) -> str:
 
 
 def site_name(number: str | int | None) -> str:
-    return f"f{int(number or 0)}" if number is not None else "f1"
+    return "f1" if number is None else f"f{int(number)}"
+
+
+def count_time_from_one(plate: Plate) -> Plate:
+    if any(plane.time == 0 for plane in plate.planes):
+        plate.planes = [Plane(*plane[:3], plane.time + 1, *plane[4:]) for plane in plate.planes]
+    return plate
+
+
+def without_projections(plate: Plate) -> None:
+    """Drop the projections, at z 0, of every channel that also has planes."""
+    stacked = {plane.channel for plane in plate.planes if plane.z}
+    plate.projections = [plane.path for plane in plate.planes if not plane.z and plane.channel in stacked]
+    plate.planes = [plane for plane in plate.planes if plane.z or plane.channel not in stacked]

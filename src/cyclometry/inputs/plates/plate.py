@@ -31,12 +31,14 @@ class Plate:
     name: str
     folder: str
     planes: list[Plane] = field(default_factory=list)
+    projections: list[str] = field(default_factory=list)
+    """Paths that belong to the plate but repeat its planes."""
     index: str | None = None
     """The path of the instrument's own list of files."""
     channel_names: dict[str, str] = field(default_factory=dict)
-    """By channel key. They overrule the names in the files."""
-    fallback_name: str = "{}"
-    """Makes a name from the key of a channel that has no other."""
+    """By channel key. They overrule the names in the files, and if all are listed they give the order."""
+    axes: str | None = None
+    """Of files that do not name theirs."""
     plane_shape: tuple[int, int] | None = None
     pixel_size_um: tuple[float, float] | None = None
     z_step_um: float | None = None

@@ -1,0 +1,84 @@
+"""Leica LIF and LOF."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from cyclometry.image import RawImage
+from cyclometry.inputs.formats.scene import Index, Scene, Window, gather
+from cyclometry.inputs.units import micrometres
+
+_DIMENSION_IDS = {"Z": 3, "Y": 2, "X": 1}
+_KNOWN_AXES = ("T", "M", "C", "Z", "Y", "X", "S")
+
+
+def describe(path: Path) -> list[Scene]:
+    from liffile import LifFile
+
+    with LifFile(path) as file:
+        return [_scene(path, number, image) for number, image in enumerate(file.images) if not image.is_flim]
+
+
+def _scene(path: Path, number: int, image: Any) -> Scene:
+    element = image.xml_element
+    channels = sorted(
+        element.iterfind("./Data/Image/ImageDescription/Channels/ChannelDescription"),
+        key=lambda channel: int(channel.get("BytesInc", 0)),
+    )
+    z_um, y_um, x_um = (_step_um(element, _DIMENSION_IDS[axis]) for axis in "ZYX")
+    whole = image.memory_block.offset + image.memory_block.size <= path.stat().st_size
+    return Scene(
+        "".join(axis if axis in _KNOWN_AXES else "V" for axis in image.dims),
+        tuple(image.shape),
+        partial(_read, path, number),
+        name=image.name,
+        channels=_channel_names(element, channels),
+        size_um=(z_um, y_um, x_um),
+        bit_depth=max(int(channel.attrib["Resolution"]) for channel in channels)
+        if image.dtype.kind == "u"
+        else None,
+        gaps={} if whole else {(): f"{path} is incomplete: it ends within {image.name}. Copy it again."},
+    )
+
+
+def _step_um(element: Element, dimension_id: int) -> float | None:
+    dimension = element.find(f"./Data/Image/ImageDescription/Dimensions/*[@DimID='{dimension_id}']")
+    if dimension is None or (steps := int(dimension.attrib["NumberOfElements"]) - 1) < 1:
+        return None
+    return micrometres(float(dimension.attrib["Length"]) / steps, dimension.get("Unit"))
+
+
+def _channel_names(element: Element, channels: list[Element]) -> list[str]:
+    """Dyes, from wherever this microscope's generation keeps them. Display colours are not names."""
+    settings = element.findall(".//LDM_Block_Sequential_List/ATLConfocalSettingDefinition")
+    settings = settings or element.findall("./Data/Image/Attachment/ATLConfocalSettingDefinition")
+    detected = [
+        band.get("DyeName", "")
+        for setting in settings
+        for detector in setting.iterfind(".//Detector[@IsActive='1']")
+        for band in setting.findall(f".//MultiBand[@Channel='{detector.get('Channel')}']")[:1]
+        or [Element("")]
+    ]
+    wide_field = element.findall("./Data/Image/Attachment/ATLCameraSettingDefinition//WideFieldChannelInfo")
+    candidates = (
+        [channel.findtext("ChannelProperty[Key='DyeName']/Value", "") for channel in channels],
+        [info.get("UserDefName") or info.get("FluoCubeName", "") for info in wide_field],
+        detected,
+    )
+    names = next((names for names in candidates if any(names) and len(names) == len(channels)), [])
+    return [name.removeprefix("Leica/") for name in names]
+
+
+def _read(path: Path, number: int, window: Window) -> RawImage:
+    from liffile import LifFile
+
+    with LifFile(path) as file:
+        image: Any = file.images[number]
+        plane_axes = len(image.frames.frame_dims)
+
+        def read_frame(index: Index, inner: Window) -> RawImage:
+            frame: RawImage = image.frame(**dict(zip(image.dims[:-plane_axes], index, strict=True)))
+            return frame[inner]
+
+        return gather(window, plane_axes, read_frame)

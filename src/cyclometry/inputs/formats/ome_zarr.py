@@ -1,0 +1,110 @@
+"""OME-Zarr 0.4 and 0.5: images, bioformats2raw collections and plates."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import count, takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cyclometry.errors import InputError
+from cyclometry.image import RawImage
+from cyclometry.inputs.formats.scene import Scene, Window
+from cyclometry.inputs.units import micrometres
+from cyclometry.inputs.wells import parse_well, well_key, well_name
+
+_BY_TYPE = {"channel": "C", "time": "T"}
+
+
+def describe(path: Path) -> list[Scene]:
+    return list(_scenes(path, path))
+
+
+def _scenes(root: Path, group: Path) -> Iterator[Scene]:
+    stated = _attributes(group)
+    if "plate" in stated:
+        wells = {_well(entry): entry["path"] for entry in stated["plate"]["wells"]}
+        for well in sorted(wells, key=well_key):
+            yield from (replace(scene, wells=[well]) for scene in _children(root, group, [wells[well]]))
+    elif "well" in stated:
+        yield from _children(root, group, [image["path"] for image in stated["well"]["images"]])
+    elif "multiscales" in stated:
+        yield _image(root, group, stated)
+    elif "bioformats2raw.layout" in stated:
+        numbered = takewhile(lambda name: (group / name).is_dir(), map(str, count()))
+        yield from _children(root, group, _attributes(group / "OME").get("series") or list(numbered))
+    else:
+        raise InputError(f"{group} has no OME-Zarr metadata, so it does not say what it holds.")
+
+
+def _children(root: Path, group: Path, names: list[str]) -> Iterator[Scene]:
+    """A well or image that is listed but absent fails by itself."""
+    for name in names:
+        child = group / name
+        if ".." in child.parts[len(group.parts) :] or group not in child.parents:
+            raise InputError(f"{group} lists an image outside itself: {name}.")
+        try:
+            yield from _scenes(root, child)
+        except (InputError, OSError, ValueError, KeyError):
+            problem = f"{child} is missing or damaged."
+            yield Scene("YX", (1, 1), partial(_read, child), _name(root, child), gaps={(): problem})
+
+
+def _well(entry: dict[str, Any]) -> str:
+    return parse_well(entry["path"]) or well_name(entry["rowIndex"] + 1, entry["columnIndex"] + 1)
+
+
+def _name(root: Path, group: Path) -> str:
+    return "_".join(group.relative_to(root).parts)
+
+
+def _image(root: Path, group: Path, stated: dict[str, Any]) -> Scene:
+    pyramid = stated["multiscales"][0]
+    level = pyramid["datasets"][0]
+    array = group / level["path"]
+    header = next(
+        (each for each in (array / "zarr.json", array / ".zarray") if each.is_file()), array / "zarr.json"
+    )
+    shape = tuple(json.loads(header.read_bytes())["shape"])
+
+    axes = [{"name": axis} if isinstance(axis, str) else axis for axis in pyramid.get("axes", "tczyx")]
+    letters = "".join(_letter(axis) for axis in axes)
+    scale = np.ones(len(axes))
+    for step in (*level.get("coordinateTransformations", ()), *pyramid.get("coordinateTransformations", ())):
+        scale *= step.get("scale", 1)
+    sizes = {
+        letter: micrometres(size, axis.get("unit"))
+        for letter, size, axis in zip(letters, scale, axes, strict=True)
+    }
+    return Scene(
+        letters,
+        shape,
+        partial(_read, array),
+        name=_name(root, group),
+        channels=[channel.get("label") or "" for channel in stated.get("omero", {}).get("channels", [])],
+        size_um=(sizes.get("Z"), sizes.get("Y"), sizes.get("X")),
+        files=(root, header),
+    )
+
+
+def _letter(axis: dict[str, Any]) -> str:
+    name = axis["name"].upper()
+    return _BY_TYPE.get(axis.get("type", "")) or (name if name in list("TCZYX") else "V")
+
+
+def _attributes(group: Path) -> dict[str, Any]:
+    stated: dict[str, Any] = {}
+    if (group / "zarr.json").is_file():
+        stated = json.loads((group / "zarr.json").read_bytes()).get("attributes", {})
+    elif (group / ".zattrs").is_file():
+        stated = json.loads((group / ".zattrs").read_bytes())
+    return dict(stated.get("ome", stated))
+
+
+def _read(array: Path, window: Window) -> RawImage:
+    import zarr
+
+    return np.asarray(zarr.open_array(array, mode="r")[window])

@@ -1,0 +1,89 @@
+"""Olympus and Evident ScanR: `data/B2--W00014--P00001--Z00000--T00000--DAPI.tif` with `metadata.ome.xml`."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import unescape
+from pathlib import Path
+from xml.etree.ElementTree import iterparse
+
+import numpy as np
+
+from cyclometry.image import WHOLE, FloatImage, RawImage, Region
+from cyclometry.inputs.field import Source
+from cyclometry.inputs.formats import blaming
+from cyclometry.inputs.formats.ome import stated_size_um
+from cyclometry.inputs.listing import Listing
+from cyclometry.inputs.plates.naming import IMAGE, WELL, plate_folder, plates_by_name, site_name
+from cyclometry.inputs.plates.plate import Plane, Plate
+from cyclometry.inputs.units import pixel_size
+from cyclometry.inputs.wells import parse_well
+
+INDEXES = ("metadata.ome.xml",)
+_NAME = re.compile(rf"--W(\d+)--P(\d+)--Z(\d+)--T(\d+)--(.+?){IMAGE}")
+_EMBL_NAME = re.compile(rf"--({WELL})--.*--W\d+--P(\d+)--T(\d+)--Z(\d+)--(C\d+){IMAGE}")
+_OFFSET = 32768
+
+
+@dataclass(frozen=True)
+class WithoutOffset:
+    """Some ScanR versions set the top bit of every pixel. The 12-bit values are what is left without it."""
+
+    stored: Source
+
+    def read(self, channel: int, region: Region) -> RawImage:
+        # Whole planes decide, since a small region of a true 16-bit image can be that bright.
+        pixels = self.stored.read(channel, (region[0], *WHOLE[1:]))
+        if pixels.dtype == np.uint16 and pixels.size and pixels.min() >= _OFFSET:
+            pixels -= _OFFSET
+        return np.ascontiguousarray(pixels[:, region[1], region[2]])
+
+    def flat_field(self, channel: int) -> FloatImage | None:
+        return self.stored.flat_field(channel)
+
+
+def find(listing: Listing) -> Iterator[Plate]:
+    plates = {plate.folder: plate for plate in plates_by_name(listing, _NAME, _named, prefix_is_plate=False)}
+    for index in listing.ending_in(*INDEXES):
+        with blaming(index):
+            names = map(unescape, re.findall(r'FileName="([^"]+)"', index.read_text("utf-8", "replace")))
+            if matches := list(filter(None, map(_NAME.search, names))):
+                folder = plate_folder(str(index.parent))
+                plate = plates.setdefault(folder, Plate(Path(folder).name, folder))
+                listed = ((f"{index.parent}{os.sep}{match.string}", match) for match in matches)
+                plate.planes.extend(
+                    _named(path, match) for path, match in listed if path not in listing.present
+                )
+                _describe(plate, index)
+    for plate in plates.values():
+        plate.wrap_source = WithoutOffset
+        yield plate
+    yield from plates_by_name(listing, _EMBL_NAME, _embl_named)
+
+
+def _named(path: str, match: re.Match[str]) -> Plane:
+    number, site, z, time, channel = match.groups()
+    label = match.string[: match.start()]
+    if well := parse_well(label):
+        return Plane(path, well, site_name(site), int(time) + 1, int(z), channel)
+    sample = f"{label}_W{int(number)}"
+    return Plane(path, None, f"{sample}_{site_name(site)}", int(time) + 1, int(z), channel, sample)
+
+
+def _embl_named(path: str, match: re.Match[str]) -> Plane:
+    well, site, time, z, channel = match.groups()
+    return Plane(path, parse_well(well), site_name(site), int(time) + 1, int(z), channel)
+
+
+def _describe(plate: Plate, index: Path) -> None:
+    """The first image stands for all, so a large index is not parsed to its end."""
+    with index.open("rb") as file:
+        pixels = next(element for _, element in iterparse(file) if element.tag.endswith("}Pixels"))
+    plate.index = str(index)
+    plate.z_step_um, *size_um = stated_size_um(pixels)
+    plate.pixel_size_um = pixel_size(*size_um)
+    plate.plane_shape = (int(pixels.attrib["SizeY"]), int(pixels.attrib["SizeX"]))
+    plate.channel_names = {
+        name: name for channel in pixels.iterfind("{*}Channel") if (name := channel.get("Name"))
+    }

@@ -1,0 +1,85 @@
+"""An instrument's flat field, offered only if the images were not corrected with it on export."""
+
+from collections.abc import Callable
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+
+from cyclometry.errors import CyclometryError
+from cyclometry.image import FloatImage, RawImage
+from cyclometry.inputs.plates.plate import Plate
+from cyclometry.inputs.single import fields_in
+
+_SAMPLED_PLANES = 8
+_BLOCKS = 12
+_DECIDING = Lock()
+
+
+class FlatField:
+    """One channel's gain. Exports do not say whether it was applied, so a few of their planes are asked."""
+
+    def __init__(self, make_gain: Callable[[], FloatImage | None], paths: list[str]) -> None:
+        self._make_gain = make_gain
+        self._paths = paths[:: -(-len(paths) // _SAMPLED_PLANES) or 1]
+        self._decided = False
+        self._gain: FloatImage | None = None
+
+    def __call__(self) -> FloatImage | None:
+        with _DECIDING:
+            if not self._decided:
+                self._gain, self._decided = self._unapplied_gain(), True
+        return self._gain
+
+    def _unapplied_gain(self) -> FloatImage | None:
+        gain = self._make_gain()
+        if gain is None or not (np.isfinite(gain).all() and gain.min() > 0):
+            return None
+        gain = (gain / gain.mean()).astype(np.float32)
+        gain.flags.writeable = False
+        planes = [
+            plane for plane in map(read_plane, self._paths) if plane is not None and plane.shape == gain.shape
+        ]
+        return gain if planes and _shows_shading(planes, gain) else None
+
+
+def offer_flat_field(
+    plate: Plate, channel: str, make_gain: Callable[[], FloatImage | None], present: set[str]
+) -> None:
+    paths = [plane.path for plane in plate.planes if plane.channel == channel and plane.path in present]
+    plate.flat_fields[channel] = FlatField(make_gain, paths)
+
+
+def read_plane(path: str) -> RawImage | None:
+    try:
+        plane: RawImage = fields_in(Path(path), alone=True).fields[0].read(0)[0]
+    except CyclometryError:
+        return None
+    return plane
+
+
+def _shows_shading(planes: list[RawImage], gain: FloatImage) -> bool:
+    """Whether the background or the bright objects are dimmer where the gain is low."""
+    gains = _blocks(gain).mean(axis=1)
+    low, high = np.stack([np.percentile(_blocks(plane), (10, 99.5), axis=1) for plane in planes], axis=1)
+    if np.ptp(gains) < 0.02:
+        return True
+
+    # A camera's offset is not shaded, so the background may follow the gain only weakly, but closely.
+    background = np.median(low, axis=0)
+    if np.ptp(background) > 0.01 * background.mean() and np.corrcoef(gains, background)[0, 1] > 0.6:
+        return True
+    signal = high - low
+    occupied = signal > 0.25 * np.percentile(signal, 90)
+    occupied_gains = np.broadcast_to(gains, signal.shape)[occupied]
+    if occupied.sum() < 10 or np.ptp(occupied_gains) < 0.02:
+        return False
+    return bool(np.polyfit(np.log(occupied_gains), np.log(signal[occupied]), 1)[0] > 0.5)
+
+
+def _blocks(image: RawImage) -> RawImage:
+    """The image cut into a grid, one row of pixels per block."""
+    count = min(_BLOCKS, *image.shape)
+    height, width = (side // count for side in image.shape)
+    grid = image[: height * count, : width * count].reshape(count, height, count, width)
+    return grid.swapaxes(1, 2).reshape(count * count, -1)
