@@ -79,6 +79,13 @@ def test_a_cellprofiler_export_gives_the_nucleus_its_integrated_intensity(read):
     assert table.fields["sample"].tolist() == ["A01", "A01"]
 
 
+def test_a_sheet_gives_image_numbers_their_wells(read, tmp_path):
+    table = read("ImageNumber,dna\n1,5\n2,5\n3,5\n")
+    (tmp_path / "map.csv").write_text("ImageNumber,Column,Row\n1,01,A\n2,01,A\n3,02,B\n")
+    layout = lay_out(table.fields, tmp_path / "map.csv", carried=table.sheet)
+    assert list(layout.sample_of.values()) == ["A01", "A01", "B02"]
+
+
 def test_a_harmony_export_is_read_past_its_preamble(read):
     table = read(
         "Database Name\tX\nPlate Name\tScreen 7\nPopulation\tPopulation - Nuclei\n\n[Data]\n"

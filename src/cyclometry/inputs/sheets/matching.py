@@ -46,7 +46,7 @@ def match(places: Sequence[Place], entries: list[Entry], notes: list[str]) -> li
 class _Index:
     def __init__(self, places: Sequence[Place], entries: list[Entry], notes: list[str]) -> None:
         self.plate_of = _match_plates(places, entries, notes)
-        self.field_names = {fold(place.field) for place in places}
+        self.field_names = {_field_name(place) for place in places}
         self.wells_of_files = defaultdict(set)
         for place in places:
             self.wells_of_files[place.files].add(place.well)
@@ -71,7 +71,7 @@ class _Index:
         # A field column may only number the fields of each well or file, and then names none of ours.
         by_field = [
             entry
-            for entry in self._on_plate(place, "field", place.field)
+            for entry in self._on_plate(place, "field", _field_name(place))
             if _agrees(entry, place) and (not entry.values.get("file") or not place.files or entry in by_file)
         ]
         by_well = self._on_plate(place, "well", place.well)
@@ -104,7 +104,12 @@ class _Index:
 
     def _names_another_field(self, entry: Entry, place: Place) -> bool:
         field = fold(entry.values.get("field", ""))
-        return field in self.field_names and field != fold(place.field)
+        return field in self.field_names and field != _field_name(place)
+
+
+def _field_name(place: Place) -> str:
+    """A table's ImageNumber 7 is "field 7" to us, and 7 in a sheet."""
+    return fold(place.field) if place.files else fold(place.field).removeprefix("field ")
 
 
 def _agrees(entry: Entry, place: Place) -> bool:
