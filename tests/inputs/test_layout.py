@@ -101,6 +101,12 @@ def test_a_lone_plate_may_go_by_another_name_but_not_by_another_number(sheet):
         lay_out(fields, sheet("plate,well,gene\nPlate 2,A1,x\n"))
 
 
+def test_a_sheet_can_split_one_folder_into_plates(sheet):
+    fields = files("a.tif", "b.tif").assign(plate="images", well="C02", sample="C02")
+    layout = lay_out(fields, sheet("file,plate\na.tif,P1\nb.tif,P2\n"))
+    assert layout.sample_of == {"a": "P1 C02", "b": "P2 C02"}
+
+
 def test_a_sheet_without_plates_serves_every_plate(sheet):
     fields = pd.concat([wells("A01", plate="a"), wells("A01", plate="b")])
     assert lay_out(fields, sheet("well,gene\nA1,TP53\n")).samples["gene"].tolist() == ["TP53", "TP53"]

@@ -55,8 +55,12 @@ def lay_out(
     if entries:
         for place, values, found in zip(places, described, match(places, entries, notes), strict=True):
             _overrule(values, _agreed(place, found), notes)
+    # One folder may hold the files of several plates, which only the sheet tells apart.
+    sheet_plates = {values.get("plate", "") for values in described} - {""}
+    sheet_knows_more = len(sheet_plates) > len({place.plate for place in places})
     for place, values in zip(places, described, strict=True):
-        values["plate"] = place.plate or values.get("plate", "")
+        from_sheet = values.get("plate", "")
+        values["plate"] = from_sheet if sheet_knows_more and from_sheet else place.plate or from_sheet
         values["well"] = values.get("well") or place.well
         values["time_point"] = place.time_point
     members = _group(places, described)
