@@ -1,4 +1,5 @@
 import os
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -15,3 +16,24 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip(f"needs the real data in {folder}; set CYCLOMETRY_SHARED to where they are")
     return folder
+
+
+@pytest.fixture(scope="session")
+def small_plate(tmp_path_factory):
+    """Four simulated wells of two fields, as OME-TIFFs that state their channels and pixel size."""
+    from cyclometry.simulation import simulate_scene
+    from cyclometry.simulation.demo import write_scene
+
+    folder = tmp_path_factory.mktemp("small plate µ")
+    for seed, (well, site) in enumerate(product(("B02", "B03", "C02", "C03"), (1, 2))):
+        scene = simulate_scene((320, 320), (0.9, 0.9), cells=90, roles=("dna", "ph3"), seed=seed)
+        write_scene(folder / f"plate_{well}_s{site}.ome.tif", scene)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small_results(small_plate, tmp_path_factory):
+    """The results of `small_plate`. A test that changes them works on a copy."""
+    import cyclometry
+
+    return cyclometry.run(small_plate, tmp_path_factory.mktemp("results"), workers=1)

@@ -1,6 +1,4 @@
-import sys
-
-from cyclometry.cli import main
+from cyclometry.cli import console_script
 
 if __name__ == "__main__":
-    sys.exit(main())
+    console_script()

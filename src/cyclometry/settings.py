@@ -47,6 +47,12 @@ class Outlining(_Frozen):
     """A model from `cyclometry train merge`, for the blobs segmenter."""
     masks: Path | None = None
     """A folder of label images from another tool, used in place of a segmenter."""
+    block_megavoxels: PositiveFloat = 32
+    """A field with more million voxels than this is analysed in blocks of at most this size."""
+
+    @property
+    def block_voxels(self) -> int:
+        return round(self.block_megavoxels * 1e6)
 
 
 class Calling(_Frozen):
@@ -62,6 +68,10 @@ class Calling(_Frozen):
     """The sample-sheet column whose values are compared. The default is `treatment`."""
     gates: Path | None = None
     """A gates.toml whose gates are held fixed."""
+    state_model: Path | None = None
+    """A model from `cyclometry train states`, used in place of the untrained rules."""
+    region: Path | None = None
+    """A mask, or a folder with one per field; only cells inside it are counted."""
     ploidy: bool = True
     """False for one confocal slice or a maximum projection, which hold only part of a cell's DNA."""
     title: str | None = None
@@ -72,4 +82,6 @@ class Settings(Reading, Outlining, Calling):
     """Everything that a run can be told."""
 
     workers: PositiveInt | None = None
-    """How many fields are analysed at once. The default is one per core."""
+    """How many fields are analysed at once. The default is one per core, or as many as fit in memory."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then analyse the fields."""

@@ -57,4 +57,6 @@ class Exclusion(StrEnum):
     FRAGMENT = "fragment"
     DEBRIS = "debris"
     BLURRED = "blurred"
+    FAINT = "faint"
+    REGION = "region"
     USER = "user"

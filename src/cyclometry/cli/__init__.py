@@ -1,7 +1,8 @@
 """The command. It parses and prints; the analysis is in the layers below."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -23,7 +24,8 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
 )
-for order, command in enumerate((demo, run, segment, classify)):
+_COMMANDS: tuple[Callable[..., object], ...] = (demo, run, segment, classify)
+for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 
 
@@ -43,3 +45,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Stopped. The same command continues from here.", file=sys.stderr)
         return EXIT_INTERRUPTED
+
+
+def console_script() -> None:
+    status = main()
+    if status == EXIT_INTERRUPTED:
+        # A thread inside a kernel cannot be stopped, and need not be waited for: every file is whole or absent.
+        sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)

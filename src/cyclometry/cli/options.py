@@ -44,8 +44,7 @@ def channel_settings(words: list[str]) -> dict[str, int | str]:
 @dataclass(kw_only=True)
 class ReadingOptions(_Options):
     channels: Annotated[list[str] | None, Parameter(name="--channel")] = None
-    """ROLE=NAME or ROLE=NUMBER, from 1; repeat it for each channel. Roles: dna, histone, edu, ph3, mpm2, cdt1,
-    geminin. Any other name is measured and summarised by phase."""
+    """ROLE=NAME or ROLE=NUMBER (from 1), once per channel: dna, histone, edu, ph3, mpm2, cdt1, geminin or your own."""
     pixel_size_um: Annotated[float | None, Parameter(name="--pixel-size")] = None
     """Pixel size in micrometres; overrules the file's."""
     z_step_um: Annotated[float | None, Parameter(name="--z-step")] = None
@@ -96,6 +95,10 @@ class CallingOptions(_Options):
     """The FUCCI sensor; needed with cdt1 and geminin."""
     gates: Path | None = None
     """A gates.toml from another experiment, whose gates are held fixed."""
+    state_model: Path | None = None
+    """A model from cyclometry train states, used in place of the untrained rules."""
+    region: Path | None = None
+    """A mask, or a folder with one per field; only cells inside it are counted."""
     ploidy: Annotated[bool | None, Parameter(negative="--no-ploidy")] = None
     """Give --no-ploidy for one confocal slice or a maximum projection, which hold only part of the DNA."""
     title: str | None = None

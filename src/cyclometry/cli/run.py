@@ -15,6 +15,7 @@ def run(
     calling: CallingOptions | None = None,
     settings: Path | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
 ) -> int:
     """Analyse images and write a results folder. Run again with the same folder, it resumes.
 
@@ -23,12 +24,13 @@ def run(
         out: The results folder.
         settings: A TOML file of settings. Options given here go over it.
         workers: How many fields are analysed at once. By default, one per core.
+        scheduler: The address of a Dask scheduler, whose workers then analyse the fields.
     """
     from cyclometry.cli.terminal import TerminalProgress, print_summary
     from cyclometry.pipeline import running
 
-    options = given(reading, outlining, calling)
+    options = given(reading, outlining, calling) | {"workers": workers, "scheduler": scheduler}
     with TerminalProgress() as progress:
-        results = running.run(inputs, out, settings=settings, progress=progress, workers=workers, **options)
+        results = running.run(inputs, out, settings=settings, progress=progress, **options)
     print_summary(results)
     return 1 if results.failed else 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from cyclometry.errors import InputError
 from cyclometry.image import WHOLE, FloatImage, RawImage, Region
 from cyclometry.inputs.field import Source
 from cyclometry.pipeline.planning import PlannedField
+from cyclometry.preparation.blocks import cut_blocks
+from cyclometry.preparation.field import FieldPlan
 from cyclometry.results.field_files import digest
 from cyclometry.results.record import Calibration
 from cyclometry.segmentation.choice import OutlinePlan, calibrate_outlines
@@ -17,6 +20,7 @@ from cyclometry.settings import Outlining
 
 SAMPLED_FIELDS = 5
 SAMPLED_VOLUMES = 2
+_SAMPLED_VOXELS = 16_000_000
 
 
 def kind_of(field: PlannedField) -> str:
@@ -41,12 +45,12 @@ def calibrate(
         return Calibration(key=key, taken_from={}, outlines={"segmenter": "masks", "diameter_um": None})
 
     # This plan stands only if no field can be read, and then none is outlined.
-    plan, images = OutlinePlan(segmenter="basins", diameter_um=None), {}
-    for images in _samples(fields):
-        plan = calibrate_outlines(list(images.values()), first.spacing_um, outlining)
+    plan, images = OutlinePlan(segmenter="basins", diameter_um=None), list[tuple[str, FloatImage]]()
+    for images in _samples(fields, outlining.block_voxels):
+        plan = calibrate_outlines([image for _, image in images], first.spacing_um, outlining)
         if plan.diameter_um:
             break
-    taken_from = {name: fingerprints[name] for name in images}
+    taken_from = {name: fingerprints[name] for name, _ in images}
     return Calibration(key=key, taken_from=taken_from, outlines=plan.model_dump(mode="json"))
 
 
@@ -55,20 +59,29 @@ def outline_plan(calibration: Calibration) -> OutlinePlan | None:
     return None if calibration.outlines["segmenter"] == "masks" else OutlinePlan(**calibration.outlines)
 
 
-def _samples(fields: Sequence[PlannedField]) -> Iterator[dict[str, FloatImage]]:
+def _samples(fields: Sequence[PlannedField], most_voxels: int) -> Iterator[list[tuple[str, FloatImage]]]:
     """A few nuclear images from all over the plate; then others, in case those were all empty."""
     wanted = SAMPLED_VOLUMES if fields[0].plan.shape[0] > 1 else SAMPLED_FIELDS
-    images: dict[str, FloatImage] = {}
-    for index in np.random.default_rng(0).permutation(len(fields)):
+    parts = [part for field in fields for part in _parts(field.plan.for_outlines(), most_voxels)]
+    images = []
+    for index in np.random.default_rng(0).permutation(len(parts)):
         try:
-            images[fields[index].record.field] = fields[index].plan.for_outlines().prepare().nuclear
+            images.append((parts[index].field.name, parts[index].prepare().nuclear))
         except InputError:
             continue  # It is reported when its turn comes to be analysed.
         if len(images) == wanted:
             yield images
-            images = {}
+            images = []
     if images:
         yield images
+
+
+def _parts(plan: FieldPlan, most_voxels: int) -> list[FieldPlan]:
+    if prod(plan.shape) <= most_voxels:
+        return [plan]
+    # The diameter is not known yet, and a sample needs no margin.
+    blocks = cut_blocks(plan.shape, plan.spacing_um, plan.spacing_um[2], min(most_voxels, _SAMPLED_VOXELS))
+    return [plan.within(block.core) for block in blocks]
 
 
 @dataclass(frozen=True)
@@ -90,9 +103,9 @@ class _Remembering:
         return self.source.flat_field(channel)
 
 
-def read_once(fields: Sequence[PlannedField]) -> list[PlannedField]:
+def read_once(fields: Sequence[PlannedField], most_voxels: int) -> list[PlannedField]:
     """In a run so small that calibration sees every field, reading each twice would be much of the time."""
-    if len(fields) > SAMPLED_VOLUMES:
+    if len(fields) > SAMPLED_VOLUMES or any(prod(field.plan.shape) > most_voxels for field in fields):
         return list(fields)
 
     def remembering(field: PlannedField, roles: Mapping[str, int]) -> PlannedField:

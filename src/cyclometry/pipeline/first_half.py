@@ -1,4 +1,4 @@
-"""One field, from files to rows. It knows no gate and no treatment, and needs no other field."""
+"""One field, or one block of it, from files to rows. It knows no gate and no treatment, and needs no other field."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from cyclometry.errors import InputError
+from cyclometry.errors import InputError, ResultsError, SettingsError
 from cyclometry.image import Labels
 from cyclometry.measurement.table import measure_field
+from cyclometry.pipeline.stitching import StoredBlock, keep_block
+from cyclometry.preparation.blocks import Block
 from cyclometry.preparation.field import FieldPlan, PreparedField
-from cyclometry.results.field_files import FieldFiles
-from cyclometry.results.labels import write_labels
+from cyclometry.results.field_files import FieldFiles, Keys
+from cyclometry.results.labels import read_labels, write_labels
 from cyclometry.results.overview import cut_overview
+from cyclometry.results.record import RECORD_NAME
 from cyclometry.results.thumbnails import cut_thumbnails, worth_keeping
 from cyclometry.segmentation.choice import OutlinePlan, outline
 from cyclometry.segmentation.masks import mask_diameter, read_mask
@@ -27,10 +30,10 @@ class FieldTask:
     outlines: OutlinePlan | Path
     """How to find the nuclei, or the user's label image."""
     files: FieldFiles
-    key: str
-    """A fingerprint of all that the rows depend on."""
+    keys: Keys
     thumbnails: int
     overview: bool
+    block: Block | None = None
 
 
 def outline_field(
@@ -46,29 +49,46 @@ def outline_field(
 
 
 def analyse_field(task: FieldTask) -> Facts:
-    """Write the field's files. A field that cannot be read fails alone, and is tried again by the next run."""
-    task.files.clear()
+    """Write the field's files. A field that cannot be analysed fails alone, and the next run tries it again."""
+    if not (task.files.folder / RECORD_NAME).exists():
+        raise ResultsError(
+            f"A worker cannot see {task.files.folder}. On a cluster, the images and --out must be on a disk that "
+            "all workers share, at the same path."
+        )
     try:
         return _analyse(task)
+    except (SettingsError, OSError):
+        raise  # A wrong setting or a full disk would fail every other field too.
     except InputError as error:
         return {"problem": str(error)}
     except MemoryError:
         return {"problem": "There was not enough memory. Run again with --workers 1."}
+    except Exception as error:
+        return {"problem": f"The analysis failed with {type(error).__name__}: {error}"}
 
 
 def _analyse(task: FieldTask) -> Facts:
-    spacing_um = task.plan.spacing_um
-    prepared, labels, diameter_um = outline_field(task.plan, task.outlines)
+    files, spacing_um = task.files, task.plan.spacing_um
+    outlined_before = files.outlined(task.keys) if task.block is None else None
+    files.clear(keep_labels=outlined_before is not None)
+    if outlined_before is None:
+        prepared, labels, diameter_um = outline_field(task.plan, task.outlines)
+    else:
+        diameter_um = outlined_before["diameter_um"]
+        prepared, labels = task.plan.prepare(diameter_um), read_labels(files.labels)
     rows = measure_field(
         prepared.channels, labels, prepared.nuclear, spacing_um, diameter_um, prepared.flat_fields
     )
 
-    write_labels(task.files.labels, labels, spacing_um)
     if diameter_um and np.any(rows["in_frame"]):
         kept = worth_keeping(rows, list(prepared.channels), task.thumbnails)
-        cut_thumbnails(prepared.channels, labels, kept, spacing_um, diameter_um).save(task.files.thumbnails)
+        cut_thumbnails(prepared.channels, labels, kept, spacing_um, diameter_um).save(files.thumbnails)
     if task.overview:
-        cut_overview(prepared.nuclear, labels, spacing_um, diameter_um).save(task.files.overview)
+        cut_overview(prepared.nuclear, labels, spacing_um, diameter_um).save(files.overview)
+    if task.block and diameter_um:
+        rows = keep_block(StoredBlock(task.block, files), rows, labels, spacing_um, diameter_um)
+    elif outlined_before is None:
+        write_labels(files.labels, labels, spacing_um)
     facts = {"nuclei": len(rows), "diameter_um": diameter_um, "shifts": prepared.shifts}
-    task.files.finish(rows, task.key, facts)
+    files.finish(rows, task.keys, facts)
     return facts

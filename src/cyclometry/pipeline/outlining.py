@@ -26,7 +26,7 @@ def segment_file(image: Path, out: Path, settings: Settings, progress: Progress)
             f"{image} holds {len(plan.fields)} fields, and segment writes one label image.\n"
             "Use cyclometry run, which keeps every field's labels in its results folder."
         )
-    (field,) = read_once(plan.fields)
+    (field,) = read_once(plan.fields, settings.block_voxels)
     if out.exists() and any(out.samefile(path) for path in field.plan.field.files):
         raise SettingsError(f"{out} is the image itself, which is never written to. Choose another --out.")
     progress.begin("Outlining")

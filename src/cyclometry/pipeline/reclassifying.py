@@ -73,7 +73,7 @@ def _analysed(folder: Path) -> RunRecord:
     # The user's own file comes first, so that a corrected plate map takes effect.
     copies = {
         name: folder / KEPT_INPUTS / path.name
-        for name in ("samples", "gates")
+        for name in ("samples", "gates", "state_model", "region")
         if (path := getattr(record.settings, name)) and not path.exists()
     }
     record.settings = record.settings.model_copy(update=copies)
@@ -100,7 +100,7 @@ def _from_table(path: Path, folder: Path, settings: Settings, progress: Progress
         roles=table.roles,
         notes=table.notes,
         fields=[
-            FieldRecord(**{key: value for key, value in row.items() if value is not None})
+            FieldRecord.model_validate({key: value for key, value in row.items() if value is not None})
             for row in fields.to_dict("records")
         ],
     )

@@ -7,25 +7,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from cyclometry.errors import InputError, ResultsError
 from cyclometry.pipeline.calibration import calibrate, kind_of, outline_plan, read_once
-from cyclometry.pipeline.first_half import FieldTask, analyse_field
 from cyclometry.pipeline.planning import PlannedField, plan_run
 from cyclometry.pipeline.progress import Progress
+from cyclometry.pipeline.scheduling import analyse_all
 from cyclometry.pipeline.second_half import design_of, write_answers
 from cyclometry.pipeline.settling import as_paths, settings_from
-from cyclometry.pipeline.workers import each_result
-from cyclometry.results.field_files import FieldFiles, digest, read_measurements
+from cyclometry.pipeline.workers import single_threaded_libraries
+from cyclometry.results.field_files import read_measurements
 from cyclometry.results.folder import claimed
 from cyclometry.results.opened import Results
 from cyclometry.results.record import Calibration, RunRecord
 from cyclometry.settings import Outlining, Settings
-
-THUMBNAILS_PER_RUN = 3000
-THUMBNAILS_PER_FIELD = (24, 300)
-OVERVIEWS = 6
 
 
 def run(
@@ -58,14 +52,14 @@ def run(
         progress.note(note)
     design = design_of(record, folder)
 
-    with claimed(folder) as previous:
+    with claimed(folder) as previous, single_threaded_libraries():
         if previous:
             _refuse_another_experiment(previous, record, folder)
         progress.begin("Calibrating")
-        fields = read_once(plan.fields)
+        fields = plan.fields if chosen.scheduler else read_once(plan.fields, chosen.block_voxels)
         _calibrate_all(record, fields, previous.calibrations if previous else {}, progress)
         record.save(folder)
-        _analyse_all(record, _tasks(record, fields, folder), progress)
+        analyse_all(record, fields, folder, progress)
         return write_answers(folder, record, design, read_measurements(folder, record), progress)
 
 
@@ -105,7 +99,7 @@ def _calibrate_all(
     kinds: dict[str, list[PlannedField]] = defaultdict(list)
     for field in fields:
         kinds[kind_of(field)].append(field)
-    outlining = settings.model_dump(include={*Outlining.model_fields, "wells", "axes"})
+    outlining = settings.model_dump(include={*Outlining.model_fields, "wells", "axes"} - {"block_megavoxels"})
     for kind, alike in kinds.items():
         calibration = calibrate(alike, settings, (outlining, record.models), stored.get(kind))
         record.calibrations[kind] = calibration
@@ -121,41 +115,3 @@ def describe_calibration(kind: str, calibration: Calibration, settings: Settings
         return f"{kind}: no nuclei were seen"
     chosen = " (chosen as the most accurate for such images)" if settings.segmenter == "auto" else ""
     return f"{kind}: nuclei about {plan.diameter_um:.3g} µm across, outlined by {plan.segmenter}{chosen}"
-
-
-def _tasks(record: RunRecord, fields: Sequence[PlannedField], folder: Path) -> list[FieldTask]:
-    thumbnails = int(np.clip(THUMBNAILS_PER_RUN // len(fields), *THUMBNAILS_PER_FIELD))
-    with_overview = set(np.linspace(0, len(fields) - 1, OVERVIEWS).round().astype(int).tolist())
-    # The key leaves out the choice of wells, which matters only through the calibration that it gave.
-    shared = (record.packages["cyclometry"], record.models, record.settings.axes)
-    tasks = []
-    for index, field in enumerate(fields):
-        plan, calibration = field.plan, record.calibrations[kind_of(field)]
-        outlines = field.mask or outline_plan(calibration)
-        assert outlines is not None
-        key = digest(
-            shared, field.record.fingerprint, plan.roles, plan.planes, plan.spacing_um, calibration.outlines
-        )
-        files = FieldFiles(folder, field.record.stored_as)
-        tasks.append(FieldTask(plan, outlines, files, key, thumbnails, index in with_overview))
-    return tasks
-
-
-def _analyse_all(record: RunRecord, tasks: Sequence[FieldTask], progress: Progress) -> None:
-    facts = [task.files.facts(task.key) for task in tasks]
-    waiting = [index for index, known in enumerate(facts) if known is None]
-    if len(waiting) < len(tasks):
-        progress.note(f"{len(tasks) - len(waiting)} of {len(tasks)} fields are already done")
-    progress.begin("Analysing fields", len(waiting))
-    for place, found in each_result(
-        analyse_field, [tasks[index] for index in waiting], record.settings.workers
-    ):
-        facts[waiting[place]] = found
-        progress.advance()
-    record.fields = [
-        field.model_copy(update=known) for field, known in zip(record.fields, facts, strict=True)
-    ]
-    if all(field.problem for field in record.fields):
-        raise InputError(
-            f"No field could be analysed. The first, {record.fields[0].field}: {record.fields[0].problem}"
-        )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cyclometry.errors import InputError, SettingsError
-from cyclometry.image import FloatImage, RawImage, Spacing
+from cyclometry.image import WHOLE, FloatImage, RawImage, Region, Spacing
 from cyclometry.inputs.field import Field
 from cyclometry.preparation.nuclear import nuclear_image, nuclear_roles
 from cyclometry.preparation.planes import plane_mode, reduce_planes
@@ -30,12 +30,18 @@ class FieldPlan:
     roles: dict[str, int]
     planes: Planes
     spacing_um: Spacing
+    region: Region = WHOLE
+    """The part that is read. Planes that are reduced to one are all read."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
         """As it is analysed."""
-        _, depth, height, width = self.field.shape
+        sizes = zip(self.region, self.field.shape[1:], strict=True)
+        depth, height, width = (len(range(size)[part]) for part, size in sizes)
         return depth if self.planes == "volume" else 1, height, width
+
+    def within(self, region: Region) -> "FieldPlan":
+        return replace(self, region=region if self.planes == "volume" else (slice(None), *region[1:]))
 
     def for_outlines(self) -> "FieldPlan":
         """The same field with only the channels that are outlined."""
@@ -47,21 +53,24 @@ class FieldPlan:
             raise InputError(self.field.problem)
         channels = {role: self._read(index) for role, index in self.roles.items()}
         nuclear = nuclear_image(channels)
-        reporters = {role: channels[role] for role in REPORTER_ROLES if role in channels}
+        reporters = {str(role): channels[role] for role in REPORTER_ROLES if role in channels}
         shifts = {}
         if diameter_um and reporters and nuclear_roles(channels)[0] not in reporters:
             from cyclometry.preparation.registration import find_shifts, shifted
 
             for role, shift in find_shifts(nuclear, reporters, self.spacing_um, diameter_um).items():
                 channels[role] = shifted(channels[role], shift)
-                shifts[str(role)] = shift.tolist()
+                shifts[role] = shift.tolist()
         gains = {role: self.field.source.flat_field(index) for role, index in self.roles.items()}
         return PreparedField(
-            channels, nuclear, {role: gain for role, gain in gains.items() if gain is not None}, shifts
+            channels,
+            nuclear,
+            {role: gain[self.region[1:]] for role, gain in gains.items() if gain is not None},
+            shifts,
         )
 
     def _read(self, channel: int) -> RawImage:
-        stack = self.field.read(channel)
+        stack = self.field.read(channel, self.region)
         if stack.dtype.kind == "f" and not np.isfinite(stack).all():
             raise InputError(
                 f"Channel {channel + 1} of {self.field.name} holds NaN or infinite values. "

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,14 @@ def storage_name(field: str) -> str:
 
 
 @dataclass(frozen=True)
+class Keys:
+    """Fingerprints of all that a field's outlines, and its rows, depend on."""
+
+    outlines: str
+    rows: str
+
+
+@dataclass(frozen=True)
 class FieldFiles:
     folder: Path
     stored_as: str
@@ -58,27 +66,51 @@ class FieldFiles:
         return self._path("overview.npz")
 
     @property
+    def runs(self) -> Path:
+        """A block's labels, until the blocks of its field are joined."""
+        return self._path("runs.npy")
+
+    @property
     def all(self) -> tuple[Path, ...]:
-        return self.rows, self.labels, self.thumbnails, self.overview
+        return self.rows, self.labels, self.thumbnails, self.overview, self.runs
 
-    def clear(self) -> None:
+    def of_block(self, number: int) -> "FieldFiles":
+        return FieldFiles(self.folder, f"{self.stored_as}.block{number}")
+
+    def clear(self, keep_labels: bool = False) -> None:
         for path in self.all:
-            path.unlink(missing_ok=True)
+            if not (keep_labels and path == self.labels):
+                path.unlink(missing_ok=True)
 
-    def finish(self, rows: pd.DataFrame, key: str = "", facts: dict[str, Any] | None = None) -> None:
-        """The rows are written last. Their `key` says what they were made from, so that a run can resume."""
-        table = pa.Table.from_pandas(rows, preserve_index=False, nthreads=1)
-        table = table.replace_schema_metadata({"cyclometry": json.dumps({"key": key, "facts": facts or {}})})
+    def finish(self, rows: pd.DataFrame, keys: Keys, facts: dict[str, Any]) -> None:
+        """The rows are written last, with what they were made from, so that a run can resume."""
+        # Single precision is finer than any camera, and halves the memory that a screen's rows take.
+        columns = {name: values.to_numpy() for name, values in rows.items()}
+        table = pa.table(
+            {
+                name: values.astype(np.float32) if values.dtype == np.float64 else values
+                for name, values in columns.items()
+            },
+            metadata={"cyclometry": json.dumps({"keys": asdict(keys), "facts": facts})},
+        )
         with atomically(self.rows) as draft:
             pq.write_table(table, draft, use_dictionary=False, write_statistics=False)
 
-    def facts(self, key: str) -> dict[str, Any] | None:
-        """What `finish` stored, if the field is whole and was made from `key`."""
+    def facts(self, keys: Keys) -> dict[str, Any] | None:
+        """What `finish` stored, if the field is whole and was made from the same `keys`."""
+        return self._facts_if("rows", keys.rows)
+
+    def outlined(self, keys: Keys) -> dict[str, Any] | None:
+        """The same, if at least the labels are still valid."""
+        return self._facts_if("outlines", keys.outlines)
+
+    def _facts_if(self, name: str, key: str) -> dict[str, Any] | None:
         try:
             stored = json.loads(pq.read_schema(self.rows).metadata[b"cyclometry"])
         except (OSError, pa.ArrowInvalid):
             return None
-        return dict(stored["facts"]) if stored["key"] == key and self.labels.exists() else None
+        whole = self.labels.exists() or self.runs.exists()
+        return dict(stored["facts"]) if whole and stored["keys"][name] == key else None
 
 
 def read_rows(path: Path) -> pa.Table:
@@ -99,5 +131,6 @@ def read_measurements(folder: Path, record: RunRecord) -> pd.DataFrame:
     tables = [read_rows(FieldFiles(folder, field.stored_as).rows) for field in whole]
     rows: pd.DataFrame = pa.concat_tables(tables, promote_options="permissive").to_pandas()
     codes = np.repeat(np.arange(len(whole)), [len(table) for table in tables])
-    rows.insert(0, "field", pd.Categorical.from_codes(codes, pd.Index([field.field for field in whole])))
+    names = pd.Categorical.from_codes(codes, pd.Index([field.field for field in whole]))
+    rows.insert(0, "field", pd.Series(names))
     return rows

@@ -1,36 +1,58 @@
 """Label images on disk: tiled OME-TIFF, which Fiji and napari open."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import tifffile
+from numpy.typing import NDArray
 
 from cyclometry.files import atomically
-from cyclometry.image import Labels, Spacing
+from cyclometry.image import WHOLE, Labels, Region, Spacing
+
+TILE = 512
+_CLASSIC_TIFF_VOXELS = 2**30
 
 
-def write_labels(path: Path, labels: Labels, spacing_um: Spacing | None) -> None:
+def write_labels(path: Path, labels: Labels, spacing_um: Spacing) -> None:
     """A stack of depth one is written as (y, x)."""
-    flat = len(labels) == 1
-    metadata: dict[str, str | float] = {"axes": "YX" if flat else "ZYX"}
-    if spacing_um:
-        sizes = zip("ZYX"[flat:], spacing_um[flat:], strict=True)
-        metadata |= {f"PhysicalSize{axis}": size for axis, size in sizes}
-    narrow = np.uint16 if labels.max() <= np.iinfo(np.uint16).max else np.uint32
+    bands = (plane[top : top + TILE] for plane in labels for top in range(0, len(plane), TILE))
+    write_label_bands(path, bands, labels.shape, int(labels.max()), spacing_um)
+
+
+def write_label_bands(
+    path: Path, bands: Iterable[NDArray[np.int32]], shape: tuple[int, ...], largest: int, spacing_um: Spacing
+) -> None:
+    """Write `TILE` lines at a time, plane after plane, so that the whole image need never be in memory."""
+    flat = shape[0] == 1
+    sizes = zip("ZYX"[flat:], spacing_um[flat:], strict=True)
+    narrow = np.uint16 if largest <= np.iinfo(np.uint16).max else np.uint32
     with atomically(path) as draft:
         tifffile.imwrite(
             draft,
-            (labels[0] if flat else labels).astype(narrow),
+            (
+                band[:, left : left + TILE].astype(narrow)
+                for band in bands
+                for left in range(0, shape[2], TILE)
+            ),
+            shape=shape[flat:],
+            dtype=narrow,
+            bigtiff=bool(np.prod(shape) > _CLASSIC_TIFF_VOXELS),
             photometric="minisblack",
-            tile=(512, 512),
+            tile=(TILE, TILE),
             compression="zlib",
             compressionargs={"level": 1},
             maxworkers=1,
             ome=True,
-            metadata=metadata,
+            metadata={"axes": "ZYX"[flat:], **{f"PhysicalSize{axis}": size for axis, size in sizes}},
         )
 
 
-def read_labels(path: Path) -> Labels:
-    """As (y, x) or (z, y, x)."""
-    return tifffile.imread(path).astype(np.int32)
+def read_labels(path: Path, region: Region = WHOLE) -> Labels:
+    """As (z, y, x). Only the tiles under `region` are read."""
+    with tifffile.TiffFile(path) as file:
+        flat = len(file.series[0].shape) == 2
+        labels = file.asarray(maxworkers=1) if region == WHOLE else None
+    if labels is None:
+        labels = tifffile.imread(path, selection=region[flat:])
+    return (labels[None] if flat else labels).astype(np.int32)

@@ -1,18 +1,23 @@
 """A results folder, opened."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from cyclometry.classification.gates import Gate
 from cyclometry.errors import ResultsError
-from cyclometry.image import Labels
+from cyclometry.image import WHOLE, Labels, RawImage, Region
 from cyclometry.results.field_files import FieldFiles, read_measurements, read_rows
 from cyclometry.results.gates_file import read_gates
 from cyclometry.results.record import FieldRecord, RunRecord, read_record
-from cyclometry.results.thumbnails import Thumbnails, cut_thumbnails
+from cyclometry.results.thumbnails import Thumbnails
+
+if TYPE_CHECKING:
+    from cyclometry.results.sources import Sources
 
 CELLS, SAMPLES, GATES, REPORT = "cells", "samples", "gates.toml", "report.html"
 
@@ -65,31 +70,44 @@ class Results:
         frame: pd.DataFrame = read_rows(self.folder / f"{name}.parquet").to_pandas()
         return frame
 
-    def labels(self, field: str) -> Labels:
-        """A field's label image, as (y, x) or (z, y, x). Its numbers are the `label` column."""
+    def labels(self, field: str, region: Region = WHOLE) -> Labels:
+        """A field's label image, as (y, x) or (z, y, x), or a (z, y, x) `region` of it. Its numbers are the
+        `label` column."""
         from cyclometry.results.labels import read_labels
 
-        path = self.files(field).labels
-        if not path.is_file():
+        path, shape = self.files(field).labels, self.field(field).shape
+        if shape is None or not path.is_file():
             why = self.failed.get(field) or "these results hold no images"
             raise ResultsError(f"{field} has no label image: {why}.")
-        return read_labels(path)
+        labels = read_labels(path, region)
+        return labels[0] if shape[0] == 1 else labels
 
-    def thumbnails(self, field: str, labels: list[int] | None = None) -> Thumbnails:
+    def pixels(self, field: str, region: Region = WHOLE) -> dict[str, RawImage]:
+        """Each channel as (z, y, x), as it was measured, read from the source images."""
+        return self._sources.pixels(self.field(field), region)
+
+    def thumbnails(self, field: str, labels: Sequence[int] | None = None) -> Thumbnails:
         """Pictures of a field's cells, all of them by default, cut from the source images."""
-        from cyclometry.results.sources import prepare_again
-
-        record = self.field(field)
-        outlines = self.labels(field)
-        assert record.shape and record.spacing_um
-        rows = read_rows(self.files(field).rows).to_pandas()
+        rows = self.rows(field)
         if labels is not None:
             if unknown := set(labels) - set(rows["label"]):
                 raise ResultsError(f"{field} has no label {min(unknown)}. Take labels from the cells table.")
-            rows = rows.set_index("label").loc[labels].reset_index()
-        channels = prepare_again(self.record, record).channels
-        diameter_um = record.diameter_um or record.spacing_um[2]
-        return cut_thumbnails(channels, outlines.reshape(record.shape), rows, record.spacing_um, diameter_um)
+            rows = rows.set_index("label").loc[list(labels)].reset_index()
+        return self._sources.thumbnails(self.field(field), self.files(field).labels, rows)
+
+    def rows(self, field: str) -> pd.DataFrame:
+        """Every measurement of one field."""
+        if self.field(field).nuclei is None:
+            raise ResultsError(
+                f"{field} was not measured here: {self.failed.get(field, 'it came from a table')}."
+            )
+        return pd.DataFrame(read_rows(self.files(field).rows).to_pandas())
+
+    @cached_property
+    def _sources(self) -> "Sources":
+        from cyclometry.results.sources import Sources
+
+        return Sources(self.record)
 
     def field(self, name: str) -> FieldRecord:
         if name not in self._fields:

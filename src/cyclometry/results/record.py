@@ -13,6 +13,8 @@ from cyclometry.image import Spacing
 from cyclometry.settings import Settings
 
 FORMAT_VERSION = 1
+MAX_NUCLEI = 20_000_000
+"""In one results folder. The second half holds all rows in memory."""
 RECORD_NAME = "run.json"
 _PACKAGES = ("cyclometry", "numpy", "scipy", "numba", "onnxruntime", "opencv-python-headless", "pandas")
 

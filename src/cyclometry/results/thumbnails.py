@@ -1,6 +1,6 @@
 """Small pictures of cells. Each field keeps some, so that the report needs no source image."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +28,18 @@ class Thumbnails:
     outlines: Mask
     """(cell, y, x): the nucleus itself."""
     side_um: FloatImage
+
+    def select(self, rows: Mask | NDArray[np.int64]) -> "Thumbnails":
+        return Thumbnails(
+            self.labels[rows], self.channels, self.pixels[rows], self.outlines[rows], self.side_um[rows]
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Thumbnails"]) -> "Thumbnails":
+        """Of one field, so that all have the same size."""
+        arrays = [(part.labels, part.pixels, part.outlines, part.side_um) for part in parts]
+        labels, pixels, outlines, side_um = map(np.concatenate, zip(*arrays, strict=True))
+        return cls(labels, parts[0].channels, pixels, outlines, side_um)
 
     def save(self, path: Path) -> None:
         """As bytes between each picture's own darkest and brightest value."""
@@ -93,8 +105,9 @@ def cut_thumbnails(
     within_plane = y.clip(0, height - 1)[:, :, None] * width + x.clip(0, width - 1)[:, None, :]
     z = np.rint(rows["z_um"].to_numpy() / spacing_um[0]).astype(np.int64)
 
-    def section(image: RawImage, dz: int = 0) -> NDArray[np.generic]:
-        return image.take((z + dz).clip(0, depth - 1)[:, None, None] * (height * width) + within_plane)
+    def section(image: RawImage, dz: int = 0) -> RawImage:
+        planes = (z + dz).clip(0, depth - 1)[:, None, None]
+        return np.asarray(image.take(planes * (height * width) + within_plane))
 
     pictures = {role: section(image) for role, image in channels.items()}
     if depth > 1:

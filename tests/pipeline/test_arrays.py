@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+import cyclometry as cy
+from cyclometry.simulation import simulate_scene
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return simulate_scene((640, 640), (0.8, 0.8), cells=400, roles=("dna", "ph3"), seed=3)
+
+
+def phases(channels, labels):
+    return cy.classify(cy.measure(channels, labels, spacing_um=(0.8, 0.8))).cells["phase"]
+
+
+def test_arrays_go_from_pixels_to_phases(scene):
+    channels = {role: pixels[0] for role, pixels in scene.channels.items()}
+    labels = cy.segment(channels["dna"])
+    assert (labels.dtype, labels.shape) == (np.int32, (640, 640))
+    called = cy.classify(cy.measure(channels, labels, spacing_um=(0.8, 0.8)))
+    counted = called.cells[called.cells["excluded"].isna()]
+    assert counted.loc[counted["phase"] == "G1", "dna_content"].median() == pytest.approx(2, abs=0.1)
+    assert called.gates
+
+
+@pytest.mark.parametrize(
+    "change", [lambda pixels: 2.0 * pixels, lambda pixels: pixels + 300.0], ids=["gain", "offset"]
+)
+def test_calls_do_not_depend_on_the_camera(scene, change):
+    channels = {role: pixels[0] for role, pixels in scene.channels.items()}
+    changed = {role: change(pixels) for role, pixels in channels.items()}
+    assert (phases(channels, scene.labels[0]) == phases(changed, scene.labels[0])).mean() > 0.995
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: cy.segment(np.zeros((2, 3, 9, 9))), "one channel"),
+        (lambda: cy.segment(np.zeros((9, 9, 9))), "spacing_um"),
+        (lambda: cy.segment(np.full((9, 9), np.nan)), "NaN"),
+        (lambda: cy.segment(np.zeros((9, 9)), method="magic"), "basins"),
+        (lambda: cy.measure({"dna": np.zeros((9, 9))}, np.zeros((9, 9), int)), "spacing_um"),
+        (lambda: cy.measure({"dna": np.zeros((9, 8))}, np.zeros((9, 9), int), (1, 1)), "shape"),
+        (lambda: cy.measure({"dna": np.zeros((9, 9))}, np.full((9, 9), 0.5), (1, 1)), "whole numbers"),
+    ],
+)
+def test_wrong_arrays_get_the_way_out(call, message):
+    with pytest.raises(cy.CyclometryError, match=message):
+        call()
