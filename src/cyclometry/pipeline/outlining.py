@@ -21,9 +21,9 @@ def segment_file(image: Path, out: Path, settings: Settings, progress: Progress)
             f"Labels are written as TIFF, and {out.name} is not one. Use --out {out.stem}.tif."
         )
     plan = plan_run([image], settings, settings)
-    if len(plan.fields) > 1:
+    if len(plan.records) > 1:
         raise SettingsError(
-            f"{image} holds {len(plan.fields)} fields, and segment writes one label image.\n"
+            f"{image} holds {len(plan.records)} fields, and segment writes one label image.\n"
             "Use cyclometry run, which keeps every field's labels in its results folder."
         )
     (field,) = read_once(plan.fields, settings.block_voxels)

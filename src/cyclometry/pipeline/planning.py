@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from cyclometry.errors import SettingsError
+from cyclometry.errors import InputError, SettingsError
 from cyclometry.inputs.discovery import discover
 from cyclometry.inputs.field import Field
 from cyclometry.inputs.roles import assign_roles
@@ -28,34 +28,49 @@ class PlannedField:
 @dataclass(frozen=True)
 class RunPlan:
     fields: list[PlannedField]
+    """Those that can be read, as far as is known."""
+    records: list[FieldRecord]
+    """Of all fields."""
     roles: list[str]
     notes: list[str]
 
 
 def plan_run(inputs: Sequence[Path], reading: Reading, outlining: Outlining) -> RunPlan:
     inventory = discover(inputs, reading)
-    roles = assign_roles(inventory.fields, reading.channels)
-    plans = [plan_field(field, roles.of(field), reading.planes) for field in inventory.fields]
-    masks = match_masks(_mask_names(plans), outlining.masks) if outlining.masks else {}
     stamp = cache(_stamp)
-    fields = []
-    for plan in plans:
-        field, mask = plan.field, masks.get(plan.field.name)
-        record = FieldRecord(
+    records = {
+        field.name: FieldRecord(
             field=field.name,
             sample=field.sample,
             plate=field.plate,
             well=field.well,
             time_point=field.time_point,
             files="|".join(map(str, field.files)),
-            fingerprint=digest([stamp(path) for path in (*field.files, *([mask] if mask else []))]),
             stored_as=storage_name(field.name),
-            shape=plan.shape,
-            spacing_um=plan.spacing_um,
+            problem=field.problem,
         )
+        for field in inventory.fields
+    }
+    refuse_if_all_failed(list(records.values()))
+    roles = assign_roles(inventory.fields, reading.channels)
+    readable = [field for field in inventory.fields if not field.problem]
+    plans = [plan_field(field, roles.of(field), reading.planes) for field in readable]
+    masks = match_masks(_mask_names(plans), outlining.masks) if outlining.masks else {}
+    fields = []
+    for plan in plans:
+        record, mask = records[plan.field.name], masks.get(plan.field.name)
+        record.fingerprint = digest([stamp(path) for path in (*plan.field.files, *([mask] if mask else []))])
+        record.shape, record.spacing_um = plan.shape, plan.spacing_um
         fields.append(PlannedField(plan, mask, record))
     names = list(dict.fromkeys(str(role) for plan in plans for role in plan.roles))
-    return RunPlan(fields, names, [*inventory.notes, *roles.notes, *_plane_notes(plans)])
+    return RunPlan(
+        fields, list(records.values()), names, [*inventory.notes, *roles.notes, *_plane_notes(plans)]
+    )
+
+
+def refuse_if_all_failed(records: Sequence[FieldRecord]) -> None:
+    if all(record.problem for record in records):
+        raise InputError(f"No field could be analysed. The first, {records[0].field}: {records[0].problem}")
 
 
 def _stamp(path: Path) -> tuple[str, int, int] | None:

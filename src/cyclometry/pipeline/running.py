@@ -46,7 +46,7 @@ def run(
         roles=plan.roles,
         models=_model_fingerprints(chosen),
         notes=plan.notes,
-        fields=[field.record for field in plan.fields],
+        fields=plan.records,
     )
     for note in record.notes:
         progress.note(note)

@@ -10,7 +10,7 @@ import numpy as np
 from cyclometry.errors import InputError
 from cyclometry.pipeline.calibration import kind_of, outline_plan
 from cyclometry.pipeline.first_half import Facts, FieldTask, analyse_field
-from cyclometry.pipeline.planning import PlannedField
+from cyclometry.pipeline.planning import PlannedField, refuse_if_all_failed
 from cyclometry.pipeline.progress import Progress
 from cyclometry.pipeline.resources import worker_count
 from cyclometry.pipeline.stitching import StoredBlock, stitch
@@ -39,12 +39,9 @@ def analyse_all(record: RunRecord, fields: Sequence[PlannedField], folder: Path,
     found = iter(_run([part for of_field in parts.values() for part in of_field], record, progress))
     for index, of_field in parts.items():
         facts[index] = _joined(tasks[index], of_field, [next(found) for _ in of_field], progress)
-    record.fields = [
-        field.model_copy(update=known) for field, known in zip(record.fields, facts, strict=True)
-    ]
-    if all(field.problem for field in record.fields):
-        first = record.fields[0]
-        raise InputError(f"No field could be analysed. The first, {first.field}: {first.problem}")
+    by_name = {field.record.field: known for field, known in zip(fields, facts, strict=True)}
+    record.fields = [field.model_copy(update=by_name.get(field.field)) for field in record.fields]
+    refuse_if_all_failed(record.fields)
 
 
 def _tasks(record: RunRecord, fields: Sequence[PlannedField], folder: Path) -> list[FieldTask]:

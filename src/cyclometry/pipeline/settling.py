@@ -1,5 +1,6 @@
 """Settings and paths as callers give them."""
 
+import os
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -14,7 +15,8 @@ def as_paths(inputs: str | PathLike[str] | Sequence[str | PathLike[str]]) -> lis
     given = [inputs] if isinstance(inputs, str | PathLike) else list(inputs)
     if not given:
         raise InputError("No input was given. Name at least one file or folder.")
-    return [Path(path).expanduser().resolve() for path in given]
+    # Links are not followed, since a linked image's own name and neighbours are what place it.
+    return [Path(os.path.abspath(Path(path).expanduser())) for path in given]  # noqa: PTH100
 
 
 def settings_from(

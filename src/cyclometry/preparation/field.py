@@ -49,8 +49,6 @@ class FieldPlan:
 
     def prepare(self, diameter_um: float | None = None) -> PreparedField:
         """Read the pixels. Reporters are registered when the nuclear diameter is known."""
-        if self.field.problem:
-            raise InputError(self.field.problem)
         channels = {role: self._read(index) for role, index in self.roles.items()}
         nuclear = nuclear_image(channels)
         reporters = {str(role): channels[role] for role in REPORTER_ROLES if role in channels}
