@@ -95,30 +95,59 @@ def _hull(shadow: NDArray[np.uint8]) -> Indices:
 
 
 @kernel
-def _deepest_notch(shadow: NDArray[np.uint8], corners: Indices) -> float:
-    deepest = 0.0
+def _notches(shadow: NDArray[np.uint8], corners: Indices) -> tuple[float, float]:
+    """The depth of the deepest notch, and of the deepest one that faces it if that is over a pixel."""
+    sides = len(corners) - 1
+    depths, deepest, first = np.zeros(sides), 0.0, 0
     for y in range(1, shadow.shape[0] - 1):
         for x in range(1, shadow.shape[1] - 1):
             inner = shadow[y - 1, x] and shadow[y + 1, x] and shadow[y, x - 1] and shadow[y, x + 1]
             if not shadow[y, x] or inner:
                 continue
-            nearest = math.inf
-            for c in range(len(corners) - 1):
+            nearest, side = math.inf, 0
+            for c in range(sides):
                 dy, dx = corners[c + 1, 0] - corners[c, 0], corners[c + 1, 1] - corners[c, 1]
-                if dy or dx:
-                    across = dy * (x - corners[c, 1]) - dx * (y - corners[c, 0])
-                    nearest = min(nearest, across * across / (dy * dy + dx * dx))
-                    if nearest <= deepest:
+                across = dy * (x - corners[c, 1]) - dx * (y - corners[c, 0])
+                if (dy or dx) and across * across < nearest * (dy * dy + dx * dx):
+                    nearest, side = across * across / (dy * dy + dx * dx), c
+                    if nearest <= min(deepest, 1.0):
                         break
             if nearest < math.inf:
-                deepest = max(deepest, nearest)
-    return math.sqrt(deepest)
+                depths[side] = max(depths[side], nearest)
+                if nearest > deepest:
+                    deepest, first = nearest, side
+    facing = 0.0
+    for c in range(sides):
+        if depths[c] > max(facing, 1.0):
+            ay, ax = corners[first + 1, 0] - corners[first, 0], corners[first + 1, 1] - corners[first, 1]
+            by, bx = corners[c + 1, 0] - corners[c, 0], corners[c + 1, 1] - corners[c, 1]
+            if ay * by + ax * bx < -0.5 * math.sqrt((ay * ay + ax * ax) * (by * by + bx * bx)):
+                facing = depths[c]
+    return math.sqrt(deepest), math.sqrt(facing)
+
+
+@kernel
+def _outline(shadow: NDArray[np.uint8]) -> tuple[float, float]:
+    """The perimeter by Crofton's formula in four directions, and the eccentricity of the moments' ellipse."""
+    straight = slanted = area = sum_y = sum_x = sum_yy = sum_xx = sum_yx = 0
+    for y in range(1, shadow.shape[0] - 1):
+        for x in range(1, shadow.shape[1] - 1):
+            if shadow[y, x]:
+                straight += (shadow[y - 1, x] == 0) + (shadow[y, x - 1] == 0)
+                slanted += (shadow[y - 1, x - 1] == 0) + (shadow[y - 1, x + 1] == 0)
+                area, sum_y, sum_x = area + 1, sum_y + y, sum_x + x
+                sum_yy, sum_xx, sum_yx = sum_yy + y * y, sum_xx + x * x, sum_yx + y * x
+    yy, xx = sum_yy - sum_y * (sum_y / area), sum_xx - sum_x * (sum_x / area)
+    gap = math.hypot(yy - xx, 2 * (sum_yx - sum_y * (sum_x / area)))
+    eccentricity = math.sqrt(2 * gap / (yy + xx + gap)) if gap > 0 else 0.0
+    return math.pi / 4 * (straight + slanted / math.sqrt(2)), eccentricity
 
 
 @kernel
 def shadows(labels: Labels, boxes: Indices) -> Values:
-    """Of each object's projection along z, in pixels: its area, its convex hull's, and its deepest notch."""
-    result = np.zeros((len(boxes), 3))
+    """Of each object's projection along z, in pixels: its area, its convex hull's, its deepest notch, the
+    notch that faces that one, its perimeter and its eccentricity."""
+    result = np.zeros((len(boxes), 6))
     for n in range(len(boxes)):
         top, left = boxes[n, 0, 1], boxes[n, 0, 2]
         height, width = boxes[n, 1, 1] - top + 1, boxes[n, 1, 2] - left + 1
@@ -136,5 +165,6 @@ def shadows(labels: Labels, boxes: Indices) -> Values:
             dy, dx = corners[c + 1, 0] - corners[c, 0], corners[c + 1, 1] - corners[c, 1]
             twice += corners[c, 0] * dx - corners[c, 1] * dy + math.gcd(dy, dx)
         result[n, 1] = twice / 2
-        result[n, 2] = _deepest_notch(shadow, corners)
+        result[n, 2], result[n, 3] = _notches(shadow, corners)
+        result[n, 4], result[n, 5] = _outline(shadow)
     return result

@@ -4,29 +4,28 @@ The reporter is read where the chromatin is bright (the core) and where it has n
 fringe). Inside an envelope the two fade together, however blurred the image and wherever the outline runs.
 """
 
-from collections.abc import Mapping
-
-import numpy as np
-
-from cyclometry.image import RawImage, Values
+from cyclometry.kernels.filters import gaussian
+from cyclometry.measurement.outlined import Outlined
 from cyclometry.measurement.shape import Columns
 from cyclometry.measurement.zones import Zone
+from cyclometry.vocabulary import REPORTER_ROLES
 
 # As shares of the brightness of the nucleus's brightest tenth.
 CORE_FROM = 0.55
 FRINGE_FROM, FRINGE_TO = 0.1, 0.3
+_SMOOTHING_PX = 0.8
 
 
-def measure_envelope(
-    channels: Mapping[str, RawImage],
-    chromatin_role: str,
-    nuclei: Zone,
-    rim: Zone,
-    backgrounds: Mapping[str, Values],
-) -> Columns:
-    """Each channel's median in the core and in the fringe, above its background."""
-    chromatin, floor = channels[chromatin_role], backgrounds[chromatin_role]
-    bright = np.maximum(nuclei.quantile(nuclei.ordered(chromatin), 0.9) - floor, 1e-30)
+def measure_envelope(field: Outlined) -> Columns:
+    """The chromatin's and each reporter's median in the core and in the fringe, above its background."""
+    reporters = [role for role in REPORTER_ROLES if role in field.channels]
+    if not reporters or field.chromatin_role in reporters:
+        return {}
+    nuclei, rim = field.nuclei, field.around.rim
+    # Smoothed, or noise would pass voxels of the core off as fringe.
+    raw, floor = field.channels[field.chromatin_role], field.background(field.chromatin_role)
+    chromatin = gaussian(raw, (0, _SMOOTHING_PX, _SMOOTHING_PX))
+    bright = nuclei.quantile(nuclei.ordered(chromatin), 0.9) - floor
 
     def between(zone: Zone, low: float, high: float) -> Zone:
         values = zone.values(chromatin)
@@ -35,11 +34,11 @@ def measure_envelope(
         )
 
     zones = {
-        "core": between(nuclei, CORE_FROM, np.inf),
+        "core": between(nuclei, CORE_FROM, 1e6),
         "fringe": between(nuclei, FRINGE_FROM, FRINGE_TO).joined(between(rim, FRINGE_FROM, FRINGE_TO)),
     }
     return {
-        f"{role}_{name}": zone.median(image) - backgrounds[role]
-        for role, image in channels.items()
+        f"{role}_{name}": (zone.median(field.channels[role]) - field.background(role)) / field.gains[role]
+        for role in (field.chromatin_role, *reporters)
         for name, zone in zones.items()
     }

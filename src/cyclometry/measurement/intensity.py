@@ -12,14 +12,18 @@ _CAMERA_CEILINGS = [2**bits - 1 for bits in (8, 10, 12, 14, 15, 16)]
 
 
 def measure_intensity(
-    image: RawImage, nuclei: Zone, around: Zones, empty_voxels: Indices, gain: Values | float
+    image: RawImage,
+    inside: RawImage,
+    nuclei: Zone,
+    around: Zones,
+    empty_voxels: Indices,
+    gain: Values | float,
 ) -> Columns:
-    """`gain` is the instrument's flat field at each nucleus."""
+    """`inside` is `nuclei.ordered(image)`, and `gain` is the instrument's flat field at each nucleus."""
     background, noise = local_background(image, empty_voxels)
-    inside = nuclei.ordered(image)
     sizes = nuclei.sizes
     mean = nuclei.sums(inside) / sizes
-    deviations = inside - np.repeat(mean.astype(np.float32), sizes)
+    deviations = inside - nuclei.each(mean)
     rim = around.rim.sums(around.rim.values(image)) - background * around.rim.sizes
     corrected = {
         "total": (mean - background) * sizes + rim,
@@ -27,7 +31,7 @@ def measure_intensity(
         "median": nuclei.quantile(inside, 0.5) - background,
         "sd": np.sqrt(nuclei.sums(deviations * deviations) / sizes),
         "max": nuclei.quantile(inside, 1.0) - background,
-        "ring_median": around.ring.quantile(around.ring.ordered(image), 0.5) - background,
+        "ring_median": around.ring.median(image) - background,
         "noise": noise,
     }
     return {

@@ -31,7 +31,7 @@ def measure_shapes(labels: Labels, nuclei: Zone, spacing_um: Spacing) -> Shapes:
     depth, height, width = labels.shape
     spacing = np.array(spacing_um)
     centres, covariances, boxes = moments(nuclei.indices, nuclei.starts, height, width)
-    shadow_px, hull_px, notch_px = shadows(labels, boxes).T
+    shadow_px, hull_px, notch_px, waist_px, perimeter_px, eccentricity = shadows(labels, boxes).T
 
     axes = slice(1 if depth == 1 else 0, 3)
     # A voxel has the variance of a box, which gives a nucleus one plane thick its thickness.
@@ -49,6 +49,9 @@ def measure_shapes(labels: Labels, nuclei: Zone, spacing_um: Spacing) -> Shapes:
         "width_um": extents_um[:, 0],
         "solidity": shadow_px / hull_px,
         "concavity": notch_px * pixel_um / extents_um[:, -2],
+        "waist": waist_px * pixel_um / extents_um[:, -2],
+        "eccentricity": eccentricity,
+        "non_circularity": perimeter_px**2 / (4 * np.pi * shadow_px) - 1,
         "touches_border": (boxes[:, 0, 1:] == 0).any(axis=1)
         | (boxes[:, 1, 1:] == (height - 1, width - 1)).any(axis=1),
         "touches_z": (depth > 1) & ((boxes[:, 0, 0] == 0) | (boxes[:, 1, 0] == depth - 1)),

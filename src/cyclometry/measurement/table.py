@@ -1,19 +1,25 @@
 """All measurements of one field, as one row per label."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
 
-from cyclometry.image import FloatImage, Labels, RawImage, Spacing, Values
+from cyclometry.image import FloatImage, Labels, RawImage, Spacing
 from cyclometry.kernels.geometry import edges
 from cyclometry.measurement.envelope import measure_envelope
+from cyclometry.measurement.features import measure_features
 from cyclometry.measurement.intensity import measure_intensity
+from cyclometry.measurement.outlined import Outlined, ratio
 from cyclometry.measurement.shape import Columns, in_frame, measure_shapes
 from cyclometry.measurement.zones import nucleus_zone, outer_zones
 from cyclometry.preparation.background import background_voxels
-from cyclometry.preparation.nuclear import nuclear_roles
-from cyclometry.vocabulary import REPORTER_ROLES
+
+# Each adds its columns, or none if its channels are absent. It may read the columns of those before it.
+EXTRAS: tuple[Callable[[Outlined], Columns], ...] = (
+    measure_envelope,
+    measure_features,
+)
 
 
 def measure_field(
@@ -47,26 +53,24 @@ def measure_field(
         "label": numbers,
         **shapes.columns,
         "in_frame": in_frame(shapes.centres_px, labels.shape, spacing_um, diameter_um),
-        "contact": _ratio(shared_sides, shared_sides + free_sides),
+        "contact": ratio(shared_sides, shared_sides + free_sides),
         # How many times the nucleus's whole contrast its edge would fall over one diameter.
-        "sharpness": _ratio(fall, free_sides * contrast) * diameter_px,
+        "sharpness": ratio(fall, free_sides * contrast) * diameter_px,
     }
+    channels = {role: np.ascontiguousarray(image) for role, image in channels.items()}
+    ordered = {role: nuclei.ordered(image) for role, image in channels.items()}
+    gains = dict.fromkeys(channels, np.ones(count))
     for role, image in channels.items():
-        flat_field = (flat_fields or {}).get(role)
-        gain = 1.0 if flat_field is None else flat_field[centres[:, 1], centres[:, 2]].astype(np.float64)
-        measured = measure_intensity(np.ascontiguousarray(image), nuclei, around, empty_voxels, gain)
+        if flat_fields and role in flat_fields:
+            gains[role] = flat_fields[role][centres[:, 1], centres[:, 2]].astype(np.float64)
+        measured = measure_intensity(image, ordered[role], nuclei, around, empty_voxels, gains[role])
         columns |= {f"{role}_{name}": values for name, values in measured.items()}
-    chromatin_role = nuclear_roles(channels)[0]
-    reporters = {role: channels[role] for role in REPORTER_ROLES if role in channels}
-    if reporters and chromatin_role not in reporters:
-        fucci = {chromatin_role: channels[chromatin_role], **reporters}
-        backgrounds = {role: columns[f"{role}_background"] for role in fucci}
-        columns |= measure_envelope(fucci, chromatin_role, nuclei, around.rim, backgrounds)
+    outlined = Outlined(
+        channels, ordered, gains, labels, numbers, nuclei, around, shapes, spacing_um, diameter_um, columns
+    )
+    for extra in EXTRAS:
+        columns |= extra(outlined)
     return pd.DataFrame(columns)
-
-
-def _ratio(above: Values, below: Values) -> Values:
-    return np.divide(above, below, out=np.full(len(above), np.nan), where=below > 0)
 
 
 def _consecutive(labels: Labels) -> tuple[Labels, Labels]:

@@ -56,7 +56,10 @@ class Zone:
 
     def ordered(self, image: RawImage) -> NDArray[np.float32]:
         """The values, sorted within each nucleus."""
-        values = self.values(image)
+        return self.sort(self.values(image))
+
+    def sort(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Sort in place within each nucleus."""
         bounds = self.starts.tolist()
         # NumPy's vectorised sort, called once per nucleus, outruns a compiled selection.
         for index in range(len(bounds) - 1):

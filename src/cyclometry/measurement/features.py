@@ -1,0 +1,110 @@
+"""The features from which Chittajallu et al. 2015 learn states: 73 for a histone and two reporters.
+
+Each channel's median, and the shape of the projection, are among the measurements that every nucleus gets.
+"""
+
+from itertools import combinations, product
+
+import numpy as np
+
+from cyclometry.image import Spacing, Values
+from cyclometry.kernels.neighbourhood import Indices
+from cyclometry.kernels.solids import hull_sizes
+from cyclometry.kernels.texture import COOCCURRENCE, Places, cooccurrence, local_deviations, quantise, unravel
+from cyclometry.measurement.outlined import Outlined, ratio
+from cyclometry.measurement.shape import Columns
+from cyclometry.vocabulary import REPORTER_ROLES, Role
+
+TEXTURE_DISTANCES_UM = (0.5, 1.0, 2.0, 4.0)
+LOCAL_RADIUS_UM = 0.5
+_LONGEST_OFFSET_PX = 128
+_DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
+
+
+def measure_features(field: Outlined) -> Columns:
+    """A screen's millions of rows would not fit in memory with all of these, so a 2D DNA stain gets only
+    what its sorted values give for free."""
+    chromatin = field.chromatin_role
+    further = [role for role in (*REPORTER_ROLES[::-1], Role.MPM2) if role in field.channels]
+    if not (further or chromatin == Role.HISTONE or len(field.labels) > 1):
+        return _quantiles(field, chromatin)
+    roles = list(dict.fromkeys([chromatin, *further]))
+    places = unravel(field.nuclei.indices, *field.labels.shape[1:])
+    columns: Columns = {}
+    deviations = {}
+    for role in roles:
+        values = field.nuclei.values(field.channels[role])
+        levels, entropy = quantise(values, field.nuclei.starts)
+        deviations[role] = values - field.nuclei.each(field.nuclei.sums(values) / field.nuclei.sizes)
+        columns |= _quantiles(field, role) | {
+            f"{role}_entropy": entropy,
+            f"{role}_mad": field.nuclei.sums(np.abs(deviations[role]))
+            / field.nuclei.sizes
+            / field.gains[role],
+            f"{role}_local_sd": _local_sd(field, role, places),
+        }
+        if role == chromatin:
+            columns |= _texture(field, levels, places)
+    norms = {role: np.sqrt(field.nuclei.sums(np.square(values))) for role, values in deviations.items()}
+    for one, other in combinations(roles, 2):
+        together = field.nuclei.sums(deviations[one] * deviations[other])
+        columns[f"correlation_{one}_{other}"] = ratio(together, norms[one] * norms[other])
+        columns |= _ratios(field.columns | columns, one, other)
+    solidity = field.columns["solidity"]
+    if len(field.labels) > 1:
+        solidity = field.nuclei.sizes / hull_sizes(field.labels, field.shapes.boxes)
+    return columns | {"solidity_3d": solidity}
+
+
+def _quantiles(field: Outlined, role: str) -> Columns:
+    """The interquartile range, Bowley's skewness and Moors's kurtosis."""
+    octile = {eighths: field.nuclei.quantile(field.ordered[role], eighths / 8) for eighths in range(1, 8)}
+    spread = octile[6] - octile[2]
+    return {
+        f"{role}_iqr": spread / field.gains[role],
+        f"{role}_skewness": ratio(octile[6] + octile[2] - 2 * octile[4], spread),
+        f"{role}_kurtosis": ratio(octile[7] - octile[5] + octile[3] - octile[1], spread),
+    }
+
+
+def _local_sd(field: Outlined, role: str, places: Places) -> Values:
+    step = max(round(LOCAL_RADIUS_UM / field.spacing_um[2]), 1)
+    deviations = local_deviations(np.asarray(field.channels[role], np.float32), places, step)
+    return field.nuclei.quantile(field.nuclei.sort(deviations), 0.5) / field.gains[role]
+
+
+def _ratios(columns: Columns, one: str, other: str) -> Columns:
+    def floored(role: str, name: str) -> Values:
+        # A dark nucleus's median can be zero or less, and the noise is as low as can be told.
+        values = columns[f"{role}_{name}"]
+        return np.maximum(values, columns[f"{role}_noise"]) if name == "median" else values
+
+    return {
+        f"ratio_{name}_{one}_{other}": ratio(floored(one, name), floored(other, name))
+        for name in ("median", "mad", "iqr")
+    }
+
+
+def _texture(field: Outlined, levels: np.typing.NDArray[np.uint8], places: Places) -> Columns:
+    flat = len(field.labels) == 1
+    offsets = [texture_offsets(distance, field.spacing_um, flat) for distance in TEXTURE_DISTANCES_UM]
+    groups = np.cumsum([0, *map(len, offsets)], dtype=np.int64)
+    found = cooccurrence(
+        levels, places, field.nuclei.starts, field.shapes.boxes, np.concatenate(offsets), groups
+    )
+    return {
+        f"texture_{name}_{round(1000 * distance)}nm": found[:, group, statistic]
+        for group, distance in enumerate(TEXTURE_DISTANCES_UM)
+        for statistic, name in enumerate(COOCCURRENCE)
+    }
+
+
+def texture_offsets(distance_um: float, spacing_um: Spacing, flat: bool) -> Indices:
+    """The distinct (z, y, x) steps nearest to `distance_um` along the 13 directions, or the 4 of a plane.
+
+    Within the plane a step is at least one pixel. A direction whose step cannot leave the plane is dropped.
+    """
+    directions = _DIRECTIONS[_DIRECTIONS[:, 0] == 0] if flat else _DIRECTIONS
+    lengths = np.rint(distance_um / np.linalg.norm(directions, axis=1, keepdims=True) / spacing_um)
+    steps = directions * np.clip(lengths, [0, 1, 1], _LONGEST_OFFSET_PX).astype(np.int64)
+    return np.unique(steps[steps[:, 0] >= directions[:, 0]], axis=0)
