@@ -92,6 +92,13 @@ class Calls:
         counts = np.bincount(slots, minlength=len(self.possible) * width).reshape(-1, width)[:, :-1]
         return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
 
+    def _excluded_with_cell(self) -> NDArray[np.int8]:
+        """A cell is inside the counting frame, or outside it, with all of its masses."""
+        if self._cell is None:
+            return self._excluded
+        own = np.where(self._excluded == EXCLUSIONS.index(Exclusion.BORDER), np.int8(_NONE), self._excluded)
+        return np.where(self._excluded[self._cell] == _NONE, own, self._excluded[self._cell])
+
     def columns(self) -> dict[str, pd.Categorical | NDArray[np.generic]]:
         def words(codes: NDArray[np.integer], names: list[str]) -> pd.Categorical:
             return pd.Categorical.from_codes(codes, pd.Index(names, dtype=str), validate=False)
@@ -102,7 +109,7 @@ class Calls:
             "stage": words(self._stage, [stage.value for stage in STAGES]),
             "confidence": self._confidence,
             "reason": words(self._reason, list(self._reasons)),
-            "excluded": words(self._excluded, [why.value for why in EXCLUSIONS]),
+            "excluded": words(self._excluded_with_cell(), [why.value for why in EXCLUSIONS]),
         }
 
 

@@ -39,6 +39,11 @@ def call_dna(experiment: Experiment) -> Rule:
     content, totals = dna_content(experiment), dna_totals(experiment)
     resolved = content.resolved
     has_ploidy = resolved[experiment.sample]
+    if totals is not None:
+        unresolved = ~resolved & (experiment.count(experiment.usable) > 0)
+        experiment.flag(
+            np.flatnonzero(unresolved), "no resolved 2N and 4N peaks, so no phases by DNA content"
+        )
     bands = _bands(experiment)
     unmeasured = has_ploidy & np.isnan(content.values)
     cut = has_ploidy & (experiment.is_true("touches_z") | experiment.is_true("touches_border"))

@@ -85,7 +85,6 @@ def _anchor_batch(
             experiment.notes.append(
                 f"No 2N and 4N peaks are resolved{_place(batch)}, so ploidy is not given."
             )
-            experiment.flag(batch.samples, "no resolved 2N and 4N peaks, so no phases by DNA content")
         return None
     anchor = anchor or Anchor(0.0, 1.0, _TYPICAL_CV, "")
     two_n = experiment.gates.settle("two_n", batch.name, 2**anchor.two_n, unit="DNA total", how=anchor.how)

@@ -13,6 +13,9 @@ from cyclometry.vocabulary import CHROMATIN_ROLES, Exclusion
 _DEBRIS_SIZE = 0.12
 _FIBRE_ELONGATION = 3.5
 _BLURRED_SHARPNESS = 0.6
+# Above the first sharpness no DNA spills out of the outline. Below the second a fifth of it does, which
+# is worth saying even when no field is better.
+_SHARP_ENOUGH, _SOFT_ANYWHERE = 4.0, 1.8
 _FEWEST_TO_JUDGE_FOCUS = 5
 
 
@@ -88,8 +91,9 @@ def _blurred(experiment: Experiment, judged: Mask) -> Mask:
         return np.zeros(len(experiment), bool)
     names, _ = pd.factorize(experiment.cells["field"], use_na_sentinel=False)
     field, _ = pd.factorize(experiment.sample * (names.max(initial=0) + 1) + names)
-    by_field = pd.Series(np.where(judged, sharpness, np.nan)).groupby(field).agg(["median", "count"])
-    medians = by_field["median"].where(by_field["count"] >= _FEWEST_TO_JUDGE_FOCUS)
+    by_field = pd.Series(np.where(judged, sharpness, np.nan)).groupby(field)
+    # The sharper nuclei speak for a field, since rounded cells look soft even when it is in focus.
+    focus = by_field.quantile(0.75).where(by_field.count() >= _FEWEST_TO_JUDGE_FOCUS)
     gate = experiment.gates.settle(
         "blurred_sharpness",
         EVERYWHERE,
@@ -98,6 +102,10 @@ def _blurred(experiment: Experiment, judged: Mask) -> Mask:
         how="default",
         portable=True,
     )
-    if medians.isna().all():
+    if focus.isna().all():
         return np.zeros(len(experiment), bool)
-    return np.asarray((medians < gate * medians.quantile(0.75)).to_numpy()[field])
+    blurred = (focus < min(gate * focus.quantile(0.75), _SHARP_ENOUGH)).to_numpy()[field]
+    if "area_um2" in experiment.cells:
+        soft = experiment.count((focus < _SOFT_ANYWHERE).to_numpy()[field] & ~blurred)
+        experiment.flag(np.flatnonzero(soft), "out of focus: the edges of its nuclei are blurred")
+    return np.asarray(blurred)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cyclometry.classification.assay import sureness
-from cyclometry.classification.dna_totals import dna_totals
+from cyclometry.classification.dna_totals import dna_totals, tallest_peak
 from cyclometry.classification.experiment import Batch, Experiment, Floats, Mask, Rows, once
 from cyclometry.classification.histograms import finite
 from cyclometry.classification.thresholds import FEWEST_VALUES, LONE_GATE, NEAREST_GATE, negative_peak
@@ -121,7 +121,10 @@ def _without_size(experiment: Experiment, role: str, level: Floats) -> Floats:
     if not growth or not 1.6 < np.median(growth) < 2.8:
         return level
     experiment.notes.append(f"Negative {role} grows with the nucleus, so {role} is taken relative to DNA.")
-    return np.asarray(level / np.exp2(totals.octaves - totals.tallest[experiment.sample]))
+    reference = experiment.per_sample()
+    for batch in experiment.batches:
+        reference[batch.samples] = tallest_peak(totals.octaves[experiment.survey(batch.samples)])
+    return np.asarray(level / np.exp2(totals.octaves - reference[experiment.sample]))
 
 
 def negative_peaks(experiment: Experiment, batch: Batch, level: Floats) -> tuple[Floats, float]:

@@ -4,13 +4,16 @@ import numpy as np
 
 from cyclometry.classification.assay import Calls, Rule
 from cyclometry.classification.dna_content import dna_content
-from cyclometry.classification.experiment import Experiment, Rows, once
+from cyclometry.classification.experiment import Experiment, Floats, Rows, once
 from cyclometry.classification.markers import GatedMarker, gate_marker, read_marker
 from cyclometry.classification.thresholds import split
 from cyclometry.vocabulary import Phase, Role
 
 # Without a peak of positives, only a cell this many times further out than the negatives reach is one.
 _LONE_MARGIN = 2.0
+_FURTHEST_LONE_GATE = 35.0
+# In widths of the negative peak: a valley this far out is not background's doing.
+_CLEAR_VALLEY = 25.0
 
 
 @once
@@ -26,13 +29,28 @@ def gated_ph3(experiment: Experiment) -> GatedMarker | None:
         for chosen, name in ((near_4n, "3N to 5N cells"), (rows, "all cells")):
             found = split(marker.widths[chosen])
             if found.positives is not None:
-                return found.valley, f"the valley among {name}"
+                gate = _clear_of_g1(found.valley, marker.widths[rows], content[rows])
+                raised = ", raised until most positives are 4N" if gate > found.valley else ""
+                return gate, f"the valley among {name}{raised}"
         # A handful of mitoses makes no peak, but it does show how bright a mitosis is.
         brightest = np.sort(marker.widths[near_4n])[-3:]
-        gate = max(_LONE_MARGIN * found.foot, float(np.median(brightest)) / 6 if len(brightest) else 0)
+        gate = max(
+            min(_LONE_MARGIN * found.foot, _FURTHEST_LONE_GATE),
+            float(np.median(brightest)) / 6 if len(brightest) else 0,
+        )
         return gate, "well beyond the negative peak; positives make no peak of their own"
 
     return gate_marker(experiment, marker, find)
+
+
+def _clear_of_g1(gate: float, widths: Floats, content: Floats) -> float:
+    """Background can make a second peak too, but one that is full of G1 cells."""
+    while gate < _CLEAR_VALLEY:
+        positive = content[widths > gate]
+        if np.count_nonzero(positive < 2.7) <= np.count_nonzero(positive > 3) + 2:
+            break
+        gate *= 1.1
+    return gate
 
 
 def call_ph3(experiment: Experiment) -> Rule | None:

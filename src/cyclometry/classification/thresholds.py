@@ -116,7 +116,7 @@ def split(widths: Floats) -> Split:
         ended = (beyond <= run_out) | (ahead > 0.6 * beyond)
         knee = min(expand(density.x[lone + np.argmax(ended)]), _FURTHEST_FOOT)
         foot = knee
-        if np.count_nonzero(widths > _BEYOND_DOUBT) < max(2, 0.002 * len(widths)):
+        if np.count_nonzero(widths > _BEYOND_DOUBT) < max(2, 0.1 * np.count_nonzero(widths > knee)):
             # Nothing says that the plateau is signal: negatives, too, can have a long tail.
             foot = min(expand(density.x[lone + np.argmax(beyond <= run_out)]), _BEYOND_DOUBT)
         return Split(knee, foot, foot, None)

@@ -41,14 +41,14 @@ def summarise(
     if stages.any(axis=None):
         for stage in stages.columns:
             columns |= _fraction(stage, stages[stage], cells)
+    fitted = (model or fit_histograms(called)).fractions.reindex(names)
     if called.peaks["two_n"].notna().any():
-        fitted = (model or fit_histograms(called)).fractions.reindex(names)
         columns |= {f"model_{name}": values.to_numpy() for name, values in fitted.items()}
         columns |= {name: called.peaks[name].to_numpy() for name in ("g1_cv", "peak_ratio", "drift")}
     excluded = tally(called, "excluded", ~counted)
     columns |= {f"excluded_{why}": excluded[why] for why in excluded.columns if excluded[why].any()}
 
-    results = pd.DataFrame(columns).join(judge(called, counts, fields))
+    results = pd.DataFrame(columns).join(judge(called, counts, fields, fitted))
     sheet = called.samples.rename(columns={name: f"sheet_{name}" for name in results.columns})
     return sheet.join(results)
 

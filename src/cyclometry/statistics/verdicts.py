@@ -24,10 +24,13 @@ _LIMITS = {
     "crowded": ("overgrown: {:.0%} of its nuclei are hemmed in by others", 0.5, 1.0),
 }
 _HEMMED_IN_CONTACT = 0.5
+_MOST_EXCESS_EDU = 0.35
 
 
-def judge(called: Called, counts: pd.DataFrame, fields: pd.DataFrame | None) -> pd.DataFrame:
-    """The columns `verdict` and `reasons`, given each sample's count of cells in each phase."""
+def judge(
+    called: Called, counts: pd.DataFrame, fields: pd.DataFrame | None, fitted: pd.DataFrame
+) -> pd.DataFrame:
+    """The columns `verdict` and `reasons`, from each sample's counts by phase and its fitted fractions."""
     names = called.samples["sample"].tolist()
     concerns = [
         *_failed_fields(fields),
@@ -35,6 +38,7 @@ def judge(called: Called, counts: pd.DataFrame, fields: pd.DataFrame | None) -> 
         *called.concerns,
         *_shares(called, counts),
         *_sensitive(called, counts),
+        *_against_model(called, counts, fitted),
     ]
     by_sample: dict[str, list[Concern]] = {name: [] for name in names}
     for concern in sorted(concerns, key=lambda concern: concern.severity != "failed"):
@@ -107,6 +111,15 @@ def _shares(called: Called, counts: pd.DataFrame) -> Iterator[Concern]:
         for sample in np.flatnonzero(share > check_above):
             severity: Severity = "failed" if share[sample] > fail_above else "check"
             yield Concern(called.samples["sample"].iloc[sample], severity, words.format(share[sample]))
+
+
+def _against_model(called: Called, counts: pd.DataFrame, fitted: pd.DataFrame) -> Iterator[Concern]:
+    names = called.samples["sample"]
+    excess = (counts[Phase.S] / counts.sum(axis=1).clip(lower=1)).to_numpy() - fitted["S"].to_numpy()
+    if "edu_over_gate" in called.cells:
+        for name in names[excess > _MOST_EXCESS_EDU]:
+            reason = "far more cells hold EdU than have S-phase DNA: a long pulse, early S, or background"
+            yield Concern(name, "check", reason)
 
 
 def _sensitive(called: Called, counts: pd.DataFrame) -> Iterator[Concern]:

@@ -1,0 +1,128 @@
+"""The four-parameter logistic curve, and whether the data deserve its EC50.
+
+Given an EC50 and a Hill slope, the two plateaus follow by linear least squares. So the fit is a search of a
+grid, which needs no starting values and cannot fail to converge, and the same grid gives the EC50's profile
+likelihood interval.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cyclometry.statistics.contrasts import means_by, t_reach
+from cyclometry.statistics.dunnett import Numbers
+
+Shape = Literal["sigmoid", "flat", "bell-shaped", "out of range", "too few doses"]
+
+FEWEST_DOSES = 4
+_HILL_SLOPES = np.geomspace(0.4, 8, 25)
+_EC50_STEPS = 241
+# How far beyond the doses the grid reaches, as a factor.
+_BEYOND = 30
+# Each series has a curve for every phase, so one must be clear before it counts as a response.
+_RESPONDS_BELOW_P = 0.005
+_BELL_RETURNS = 0.3
+_BELL_ERRORS = 3.5
+
+
+@dataclass(frozen=True)
+class Curve:
+    shape: Shape
+    start: float = np.nan
+    """The plateau without the drug."""
+    end: float = np.nan
+    midpoint: float = np.nan
+    """Of the best fit, whatever the shape. Only a sigmoid's is an EC50."""
+    hill: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    p_flat: float = np.nan
+    r_squared: float = np.nan
+
+    def at(self, doses: Numbers) -> Numbers:
+        return self.start + (self.end - self.start) * _risen(doses, self.midpoint, self.hill)
+
+
+def fit_curve(doses: Numbers, values: Numbers, least_change: float = 0, ceiling: float = np.inf) -> Curve:
+    """Fit one value for each replicate. Controls have dose 0. A change under `least_change` is flat."""
+    from scipy.special import fdtrc
+
+    levels, level_of = np.unique(doses, return_inverse=True)
+    tried = levels[levels > 0]
+    df = len(values) - 4
+    if len(tried) < FEWEST_DOSES or df < 1:
+        return Curve("too few doses")
+    sizes, means = np.bincount(level_of), means_by(level_of, values)
+    scatter = float(((values - means[level_of]) ** 2).sum())
+    total = float(((values - values.mean()) ** 2).sum())
+
+    def search(midpoints: Numbers, hills: Numbers) -> tuple[Numbers, tuple[float, float, float, float]]:
+        risen = _risen(levels, midpoints[:, None, None], hills[:, None])
+        start, end = _plateaus(risen, means, sizes, ceiling)
+        squares = scatter + (means - start[..., None] - (end - start)[..., None] * risen) ** 2 @ sizes
+        row, column = np.unravel_index(squares.argmin(), squares.shape)
+        return squares.min(axis=1), (start[row, column], end[row, column], midpoints[row], hills[column])
+
+    midpoints = np.geomspace(tried[0] / _BEYOND, tried[-1] * _BEYOND, _EC50_STEPS)
+    profile, best = search(midpoints, _HILL_SLOPES)
+    around = np.linspace(-1, 1, 25)
+    step = midpoints[1] / midpoints[0]
+    closer, best = search(
+        best[2] * step ** (2 * around), (best[3] * 1.15**around).clip(*_HILL_SLOPES[[0, -1]])
+    )
+    least = max(float(closer.min()), 1e-12 * total, 1e-300)
+    inside = np.append(midpoints[profile <= least * (1 + t_reach(df) ** 2 / df)], best[2])
+    low, high = inside.min() / np.sqrt(step), inside.max() * np.sqrt(step)
+    p_flat = float(fdtrc(3, df, max(total - least, 0) / 3 / (least / df)))
+    fitted = Curve("sigmoid", *best).at(levels[[0, -1]])
+
+    shape: Shape = "sigmoid"
+    if _comes_back(means, sizes, scatter, least_change):
+        shape = "bell-shaped"
+    elif p_flat > _RESPONDS_BELOW_P or abs(fitted[1] - fitted[0]) <= least_change:
+        shape = "flat"
+    elif not tried[0] <= best[2] <= tried[-1] or low < midpoints[0] or high > midpoints[-1]:
+        shape = "out of range"
+    return Curve(shape, *map(float, best), low, high, p_flat, 1 - least / total if total else np.nan)
+
+
+def _risen(doses: Numbers, midpoint: Numbers | float, hill: Numbers | float) -> Numbers:
+    power = (doses / midpoint) ** hill
+    return np.asarray(power / (1 + power))
+
+
+def _plateaus(risen: Numbers, means: Numbers, sizes: Numbers, ceiling: float) -> tuple[Numbers, Numbers]:
+    """Neither may leave the range from 0 to `ceiling`."""
+    weights = sizes / sizes.sum()
+    centred = risen - (risen @ weights)[..., None]
+    span = (centred * means) @ weights / (centred**2 @ weights + 1e-30)
+    start = (means @ weights - span * (risen @ weights)).clip(0, ceiling)
+    rest = 1 - risen
+    end = ((means - start[..., None] * rest) * risen @ weights / (risen**2 @ weights + 1e-30)).clip(
+        0, ceiling
+    )
+    start = ((means - end[..., None] * risen) * rest @ weights / (rest**2 @ weights + 1e-30)).clip(0, ceiling)
+    return start, end
+
+
+def _comes_back(means: Numbers, sizes: Numbers, scatter: float, least_change: float) -> bool:
+    """Whether the response goes out and then returns, by much and by more than the noise allows."""
+    df = sizes.sum() - len(sizes)
+    if df >= 4:
+        noise = np.sqrt(scatter / df)
+    else:
+        # Without replicates: how far each dose lies from the line between its neighbours.
+        noise = 1.4826 * np.median(np.abs(np.diff(means, 2))) / np.sqrt(6)
+    for signed in (means, -means):
+        peak = int(signed.argmax())
+        out, back = signed[peak] - signed[[0, -1]]
+        errors = noise * np.sqrt(1 / sizes[peak] + 1 / sizes[[0, -1]])
+        clear = (np.array([out, back]) > np.maximum(_BELL_ERRORS * errors, least_change)).all()
+        # One stray well is not a bell: a neighbour must go part of the way with it.
+        supported = clear and (
+            sizes[peak] > 1 or signed[[peak - 1, peak + 1]].max() > signed[peak] - 0.7 * min(out, back)
+        )
+        if supported and min(out, back) > _BELL_RETURNS * max(out, back):
+            return True
+    return False

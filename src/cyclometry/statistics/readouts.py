@@ -1,0 +1,89 @@
+"""The numbers of each sample that are compared: its fractions, its cell number and its phenotypes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cyclometry.statistics.dunnett import Numbers
+from cyclometry.statistics.verdicts import FAILS_BELOW_CELLS
+from cyclometry.vocabulary import Exclusion, Phase, Stage
+
+CELL_NUMBER, DENSITY = "cell number", "density"
+CYCLE = (Phase.G1, Phase.G1_S, Phase.S, Phase.S_G2, Phase.G2, Phase.G2_M, Phase.S_G2_M, Phase.M)
+PHENOTYPES = {
+    "misaligned": "mitoses with misaligned chromosomes",
+    "multinucleated": "multinucleated cells",
+    "micronucleated": "cells with micronuclei",
+}
+_SIDE = (Phase.SUB_G1, Phase.STALLED_S, Phase.POLYPLOID, Phase.DEAD, *Stage, *PHENOTYPES)
+# A class that no sample has this much of is not worth a share of the error rate.
+_WORTH_TESTING = 0.02
+
+
+@dataclass(frozen=True)
+class Readout:
+    """Each array has one entry per sample."""
+
+    name: str
+    values: Numbers
+    """NaN where a sample gives none that can be trusted."""
+    counted: Numbers
+    """The cells behind each value."""
+    weight: float
+    """Its share in Holm's correction."""
+    gate_shift: Numbers
+
+    @property
+    def is_count(self) -> bool:
+        return self.name in (CELL_NUMBER, DENSITY)
+
+    def tested(self) -> tuple[Numbers, Numbers]:
+        """The values on the scale on which they are tested, and the variance that counting alone gives them."""
+        counted = np.maximum(self.counted, 1)
+        if self.is_count:
+            # The square root evens out the scatter of full and sparse wells, and has room for zero.
+            return np.sqrt(self.values), np.where(self.counted > 0, self.values / counted, 0) / 4
+        share = (self.values * counted + 1) / (counted + 2)
+        return self.values, share * (1 - share) / counted
+
+
+def counted_fields(cells: pd.DataFrame, fields: pd.DataFrame) -> "pd.Series[int]":
+    """By sample, the fields that were analysed and not left out. `fields` has field, sample and problem."""
+    left_out = cells.loc[cells["excluded"].isin([Exclusion.BLURRED, Exclusion.USER]), "field"].unique()
+    counts = fields["problem"].isna() & ~fields["field"].isin(list(left_out))
+    return counts.groupby(fields["sample"]).sum()
+
+
+def readouts_of(samples: pd.DataFrame) -> list[Readout]:
+    """The phases of the cycle weigh 1 each, the cell number a half, and all else a half together."""
+
+    def column(name: str, otherwise: Numbers | float) -> Numbers:
+        if name not in samples:
+            return np.full(len(samples), otherwise, float)
+        return samples[name].to_numpy(float, na_value=np.nan)
+
+    cells = column("cells", np.nan)
+    failed = (
+        (samples["verdict"] == "failed").to_numpy() if "verdict" in samples else np.zeros(len(cells), bool)
+    )
+
+    def fraction(name: str, weight: float) -> Readout:
+        values = np.where(failed, np.nan, column(name, np.nan))
+        return Readout(
+            str(name), values, column(f"{name}_of", cells), weight, column(f"{name}_gate_shift", 0)
+        )
+
+    def reaches(name: str, least: float) -> bool:
+        return name in samples and bool((column(name, np.nan)[~failed] > least).any())
+
+    side = [name for name in _SIDE if reaches(name, _WORTH_TESTING)]
+    readouts = [fraction(phase, 1) for phase in CYCLE if reaches(phase, 0)]
+    readouts += [fraction(name, 0.5 / len(side)) for name in side]
+
+    fields = column("fields", 1)
+    name = DENSITY if DENSITY in samples else CELL_NUMBER
+    numbers = column(DENSITY, cells / np.where(fields > 0, fields, np.nan))
+    # A well that failed for want of cells is a result. One that failed otherwise was not counted properly.
+    numbers = np.where(failed & (cells >= FAILS_BELOW_CELLS), np.nan, numbers)
+    return [*readouts, Readout(name, numbers, cells, 0.5, np.zeros(len(cells)))]

@@ -1,0 +1,45 @@
+import pandas as pd
+import pytest
+
+from cyclometry.classification.calls import classify
+from cyclometry.statistics.fractions import summarise
+
+SIRNA = ["hochegger_sirna", "hochegger_sirna_3plates"]
+
+
+def read(shared, name):
+    table = pd.read_csv(shared / "data" / "tables" / f"{name}.csv.gz")
+    table = table.rename(columns={"dna": "dna_total", "edu": "edu_mean", "ph3": "ph3_mean"})
+    return table.assign(sample=table["plate"].astype(str) + table["well"])
+
+
+@pytest.mark.parametrize("name", SIRNA)
+@pytest.mark.parametrize("controls", [["NT", "SCR"], []])
+def test_calls_agree_with_the_lab_s_own_gating(shared, name, controls):
+    table = read(shared, name)
+    cells = classify(table.assign(control=table["condition"].isin(controls))).cells
+    ours, theirs = cells["phase"].str.lower(), cells["ref_phase"].str.lower()
+    assert ((ours == theirs) | ((ours == "stalled s") & theirs.isin(["g1", "g2/m"]))).mean() > 0.95
+    arrested = cells["condition"] == "CCNA2"
+    assert ours[arrested].mode().item() == "g2/m"
+    assert (ours[arrested] == "sub-g1").mean() == pytest.approx(
+        (theirs[arrested] == "sub-g1").mean(), abs=0.03
+    )
+
+
+@pytest.mark.parametrize("name", [*SIRNA, "hochegger_edu_ph3", "dyedrop_edu_ph3"])
+def test_no_s_phase_is_found_once_the_positive_cells_are_removed(shared, name):
+    table = read(shared, name)
+    negative = table[classify(table).cells["edu_over_gate"] < 1]
+    assert (classify(negative).cells["phase"] == "S").mean() < 0.01
+
+
+def test_an_overlapping_ph3_gives_a_usual_mitotic_index(shared):
+    assert 0.01 < (classify(read(shared, "dyedrop_edu_ph3")).cells["phase"] == "M").mean() < 0.04
+
+
+def test_the_model_finds_the_s_phase_that_edu_shows(shared):
+    table = read(shared, "hochegger_sirna")
+    fitted = summarise(classify(table.drop(columns="edu_mean"))).set_index("sample")["model_S"]
+    table["error"] = table["sample"].map(fitted) - (table["ref_phase"] == "S")
+    assert table.groupby(["cell_line", "condition"])["error"].mean().abs().mean() < 0.04
