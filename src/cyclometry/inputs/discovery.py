@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +18,10 @@ from cyclometry.inputs.field import Field, Inventory, Source
 from cyclometry.inputs.field_names import with_final_names
 from cyclometry.inputs.grouping import group_files
 from cyclometry.inputs.headers import Headers
+from cyclometry.inputs.limits import MAX_VOXELS_AT_ONCE
 from cyclometry.inputs.listing import Listing, is_zarr, list_folder
 from cyclometry.inputs.loose import loose_fields
+from cyclometry.inputs.names import listing as list_names
 from cyclometry.inputs.pattern import plates_by_pattern
 from cyclometry.inputs.plates import INDEX_ENDINGS, LAYOUTS
 from cyclometry.inputs.plates.plate import Plate
@@ -75,6 +78,11 @@ def read(
         )
     if chosen.problem:
         raise InputError(chosen.problem)
+    if prod(chosen.shape) > MAX_VOXELS_AT_ONCE:
+        raise InputError(
+            f"{path} has {prod(chosen.shape):,} pixels, and the limit for reading at once is "
+            f"{MAX_VOXELS_AT_ONCE:,}.\ncyclometry.run analyses larger fields in blocks."
+        )
     source = chosen.source.stored if isinstance(chosen.source, WithoutOffset) else chosen.source
     return Image(
         _all_channels(source, chosen.shape).reshape(chosen.image_shape), chosen.channels, chosen.spacing_um
@@ -188,7 +196,9 @@ def _instrument_plates(listing: Listing, chosen: set[str], notes: list[str]) -> 
     strays = [path for path in pictures if str(path.parent) in planes_in]
     if strays and len(strays) <= sum(planes_in.values()):
         listing.take(map(str, strays))
-        notes.append(f"{len(strays)} images beside a plate's own are left out, such as {strays[0].name}.")
+        notes.append(
+            f"Left out, as not part of the plate beside them: {list_names((path.name for path in strays), 6)}."
+        )
     return plates
 
 

@@ -57,6 +57,12 @@ class Field:
             return self.pixel_size_um
         return None if self.z_step_um is None else (self.z_step_um, *self.pixel_size_um)
 
+    def channel_label(self, channel: int) -> str:
+        """A channel's name and dye, as far as they are known."""
+        return ", ".join(
+            dict.fromkeys(filter(None, [self.channels[channel], *self.dyes[channel : channel + 1]]))
+        )
+
     def read(self, channel: int, region: Region = WHOLE) -> RawImage:
         """The pixels of one channel, counted from 0, as (z, y, x)."""
         return self.source.read(channel, region)

@@ -20,17 +20,17 @@ _Key = TypeVar("_Key", bound=Hashable)
 def with_final_names(batches: list[tuple[Path, list[Field]]]) -> list[Field]:
     """Join the fields found in several places. Equal names get the name of the folder that differs."""
     plates = _told_apart(
-        {(number, field.plate): (field.plate, folder)
-         for number, (folder, fields) in enumerate(batches) for field in fields if field.plate}
+        {(folder, field.plate): (field.plate, folder)
+         for folder, fields in batches for field in fields if field.plate}
     )  # fmt: skip
     samples = _told_apart(
         {(folder, field.sample): (field.sample, folder)
          for folder, fields in batches for field in fields if not field.well}
     )  # fmt: skip
     named = []
-    for number, (folder, fields) in enumerate(batches):
+    for folder, fields in batches:
         for field in fields:
-            plate = plates[number, field.plate] if field.plate else None
+            plate = plates[folder, field.plate] if field.plate else None
             if field.well:
                 sample = f"{plate}_{field.well}" if len(plates) > 1 else field.well
                 prefix = (plate or "").removesuffix(field.plate or "")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
@@ -15,7 +15,7 @@ from cyclometry.inputs.formats import ENDINGS
 from cyclometry.inputs.headers import Headers
 from cyclometry.inputs.listing import Listing, without_ending
 from cyclometry.inputs.named_wells import wells_in_names
-from cyclometry.inputs.plates.naming import count_time_from_one, plates_in
+from cyclometry.inputs.plates.naming import count_time_from_one, plate_folder, plates_in
 from cyclometry.inputs.plates.plate import Plane, Plate
 from cyclometry.inputs.wells import natural_key
 from cyclometry.vocabulary import CHROMATIN_ROLES
@@ -23,8 +23,12 @@ from cyclometry.vocabulary import CHROMATIN_ROLES
 _Z = re.compile(r"[_\- .]?(?<![A-Za-z])[zZ](\d{1,5})(?!\d)")
 _SEPARATORS = "_- ./"
 
-_Group: TypeAlias = dict[str, dict[int, str]]
-"""One field's paths by channel and z."""
+_Stack: TypeAlias = dict[int, str]
+"""Paths by z."""
+_Group: TypeAlias = dict[str, _Stack]
+"""One field's stacks by channel."""
+_Names: TypeAlias = dict[str, str]
+"""The names of one field's stacks by channel."""
 
 
 def group_files(
@@ -34,7 +38,7 @@ def group_files(
     stacks = _stacks(listing, headers)
     by_folder: dict[str, dict[str, _Group]] = defaultdict(dict)
     for name, group in _channel_groups(stacks, listing, headers, known, notes).items():
-        by_folder[name.rpartition("/")[0]][name] = group
+        by_folder[_folder_of(name)][name] = group
     for under, groups in by_folder.items():
         folder = str(listing.root / under)
         for plate in _plates(folder, groups, listing.root, headers, notes):
@@ -44,7 +48,7 @@ def group_files(
             yield count_time_from_one(plate)
 
 
-def _stacks(listing: Listing, headers: Headers) -> dict[str, dict[int, str]]:
+def _stacks(listing: Listing, headers: Headers) -> dict[str, _Stack]:
     """Paths by their name under the root and by z, which joins `x_z01.tif` and `x_z02.tif`."""
     by_name: dict[str, list[str]] = defaultdict(list)
     for folder, names in listing.folders.items():
@@ -68,54 +72,63 @@ def _stacks(listing: Listing, headers: Headers) -> dict[str, dict[int, str]]:
 
 
 def _channel_groups(
-    stacks: dict[str, dict[int, str]],
-    listing: Listing,
-    headers: Headers,
-    known: Collection[str],
-    notes: list[str],
+    stacks: dict[str, _Stack], listing: Listing, headers: Headers, known: Collection[str], notes: list[str]
 ) -> dict[str, _Group]:
     """Every stack under the name of its field, with its channel if the files of that field fit together."""
-    frames: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    candidates: dict[str, dict[tuple[str, str], _Names]] = defaultdict(lambda: defaultdict(dict))
     for name, (before, channel, after) in split_names(stacks, known).items():
         if not is_derived(channel):
-            frames[before, after][channel] = name
-    families: dict[tuple[str, frozenset[str]], list[tuple[str, str]]] = defaultdict(list)
-    for (before, after), names in frames.items():
-        families[_joined(before, after).rpartition("/")[0], frozenset(names)].append((before, after))
-
-    sizes = Counter(name.rpartition("/")[0] for name in stacks)
-    accepted: dict[str, list[frozenset[str]]] = defaultdict(list)
-    for (under, channels), members in families.items():
-        examples = ({channel: stacks[name] for channel, name in frames[frame].items()} for frame in members)
-        if len(channels) > 1 and any(_fit_together(group, headers) for group in islice(examples, 5)):
-            accepted[under].append(channels)
+            candidates[_folder_of(_joined(before, after))][before, after][channel] = name
+    in_folder: dict[str, set[str]] = defaultdict(set)
+    for name in stacks:
+        in_folder[_folder_of(name)].add(name)
 
     groups: dict[str, _Group] = {}
     taken: set[str] = set()
-    for under, sets in accepted.items():
-        own = [frame for (where, channels), members in families.items() for frame in members
-               if where == under and any(channels <= each for each in sets)]  # fmt: skip
-        names = {name for frame in own for name in frames[frame].values()}
-        folders = {name.rpartition("/")[0] for name in names}
-        derived = {
-            name for name in stacks.keys() - names if name.rpartition("/")[0] in folders and _is_derived(name)
-        }
+    for frames in candidates.values():
+        kinds = _fitting_kinds(frames.values(), stacks, headers)
+        own = {frame: names for frame, names in frames.items() if any(names.keys() <= kind for kind in kinds)}
+        joined = {name for names in own.values() for name in names.values()}
+        others = set().union(*(in_folder[folder] for folder in set(map(_folder_of, joined)))) - joined
+        derived = set(filter(_is_derived, others))
         # A few names that pair up among many that do not are a coincidence.
-        if 2 * len(names) <= sum(sizes[folder] for folder in folders) - len(derived):
+        if len(joined) <= len(others - derived):
             continue
-        for frame in own:
+        for frame, names in own.items():
             name = _joined(*frame) or listing.root.name
-            name = name if name not in groups and name not in stacks else next(iter(frames[frame].values()))
-            groups[name] = {channel: stacks[each] for channel, each in frames[frame].items()}
-        taken |= names | derived
-        listed = ", ".join(sorted(max(sets, key=len), key=natural_key))
+            name = name if name not in groups and name not in stacks else min(names.values())
+            groups[name] = {channel: stacks[each] for channel, each in names.items()}
+        taken |= joined | derived
+        listed = ", ".join(sorted(max(kinds, key=len), key=natural_key))
         notes.append(
-            f"Files that differ only in {listed} are the channels of one field. --pattern overrules that."
+            f"Files that differ only in {listed} are one field's channels. --pattern overrules that."
         )
         if derived:
             listing.take(path for name in derived for path in stacks[name].values())
-            notes.append(f"{len(derived)} masks or merged pictures are left out, such as {min(derived)}.")
+            notes.append(f"Masks and merged pictures are left out: {min(derived)} and those like it.")
     return groups | {name: {"": stack} for name, stack in stacks.items() if name not in taken}
+
+
+def _fitting_kinds(
+    fields: Iterable[_Names], stacks: dict[str, _Stack], headers: Headers
+) -> list[frozenset[str]]:
+    """The sets of channels whose files fit together, judged by the first few fields that have each."""
+    examples: dict[frozenset[str], list[_Names]] = defaultdict(list)
+    for names in fields:
+        examples[frozenset(names)].append(names)
+    return [
+        kind
+        for kind, found in examples.items()
+        if len(kind) > 1
+        and any(
+            _fit_together({channel: stacks[name] for channel, name in names.items()}, headers)
+            for names in found[:5]
+        )
+    ]
+
+
+def _folder_of(name: str) -> str:
+    return name.rpartition("/")[0]
 
 
 def _is_derived(name: str) -> bool:
@@ -158,37 +171,21 @@ def _fit_together(group: _Group, headers: Headers) -> bool:
 def _plates(
     folder: str, groups: dict[str, _Group], root: Path, headers: Headers, notes: list[str]
 ) -> Iterator[Plate]:
-    """The fields of one folder. Those that lack a channel stay with their kind, where they fail by name."""
+    """The fields of one folder, but for single files without a well, which need no assembling."""
     wells = wells_in_names([name.rpartition("/")[2] for name in groups])
-    lone = [group[""][0] for group in groups.values() if list(group) == [""] and list(group[""]) == [0]]
-    if (
-        wells
-        and lone
-        and not any(_stands_alone(header) and not header[0].well for header in map(headers.of, lone[:5]))
-    ):
-        wells = {}
+    single = {name: group[""][0] for name, group in groups.items() if list(group.get("", ())) == [0]}
+    if wells and single:
+        sampled = map(headers.of, islice(single.values(), 5))
+        wells = wells if any(_stands_alone(header) and not header[0].well for header in sampled) else {}
     if wells:
-        example = next(iter(wells))
-        notes.append(
-            f"Wells are taken from file names: {example} is {wells[example].well}. --pattern overrules that."
-        )
+        name, named = next(iter(wells.items()))
+        notes.append(f"Wells are taken from file names: {name} is {named.well}. --pattern overrules that.")
 
     counts = Counter(frozenset(group) for group in groups.values())
-    kinds = {
-        channels: max(
-            (
-                each
-                for each in counts
-                if channels <= each
-                and (each == channels or len(channels) == 1 or counts[each] >= counts[channels])
-            ),
-            key=len,
-        )
-        for channels in counts
-    }
+    kinds = {channels: _kind_of(channels, counts) for channels in counts}
     planes: dict[frozenset[str], dict[str, list[Plane]]] = defaultdict(lambda: defaultdict(list))
     for name, group in groups.items():
-        if wells or list(group) != [""] or len(group[""]) > 1:
+        if wells or name not in single:
             prefix, well, site, time = wells.get(name.rpartition("/")[2]) or ("", None, name, 1)
             planes[kinds[frozenset(group)]][prefix].extend(
                 Plane(path, well, site, time, z, channel)
@@ -196,4 +193,16 @@ def _plates(
                 for z, path in stack.items()
             )
     for by_prefix in planes.values():
-        yield from plates_in(folder, by_prefix) if wells else [Plate("", str(root), by_prefix[""])]
+        yield from (
+            plates_in(plate_folder(folder), by_prefix) if wells else [Plate("", str(root), by_prefix[""])]
+        )
+
+
+def _kind_of(channels: frozenset[str], counts: Counter[frozenset[str]]) -> frozenset[str]:
+    """The channels that a field should have. One that lacks what most others have then fails by name."""
+    fuller = [
+        kind
+        for kind in counts
+        if channels < kind and (len(channels) == 1 or counts[kind] >= counts[channels])
+    ]
+    return max(fuller, key=counts.__getitem__) if fuller else channels

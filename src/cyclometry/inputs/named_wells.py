@@ -11,8 +11,8 @@ _WELL = re.compile(
     r"((?:[_\- .]?(?i:f|fld|field|fov|s|site|p|pos|im|img|tile)[_\- ]?\d+|[_\- .]\d+)?)"
     r"(?:[_\- .]?[tT](\d+))?$"
 )
-_NUMBERED = "FPSTZ"
-"""Letters that count fields, positions, sites, times and planes as often as they name rows."""
+_COUNTING = set("DFMPSTZ")
+"""Letters that count days, fields, mice, positions, sites, times and planes as often as they name rows."""
 
 
 class NamedWell(NamedTuple):
@@ -32,18 +32,30 @@ def wells_in_names(names: Collection[str]) -> dict[str, NamedWell]:
             return {}
         site = re.sub(r"\D", "", match[3])
         placed[name] = NamedWell(name[: match.start()], well, f"f{int(site or 1)}", int(match[4] or 1))
-        padded = len(match[2]) > 2 and match[2][-2] == "0"
-        bare = match.start() == 0 and bool(re.search(r"[A-Za-z]", match[3]))
-        evidence |= bool(match[1]) or ((padded or bare) and well[0] not in _NUMBERED)
+        evidence |= _looks_like_a_well(match, well[:-2])
 
     rows = {each.well[:-2] for each in placed.values()}
-    plates = {each.prefix for each in placed.values()}
+    evidence |= len(rows) > 1 and not rows <= _COUNTING
     on_plate = all(row <= "P" for row in rows) or len(rows) > 8
     # With a prefix that changes while the well does not, the "well" is a day, a dose or a clone.
-    per_plate = len({(each.prefix, each.well) for each in placed.values()}) / max(len(plates), 1)
-    repeats = len(plates) > 1 and (per_plate < 2 or len(rows) < 2) and not _one_each(placed.values())
+    prefixes = len({each.prefix for each in placed.values()})
+    pairs = len({(each.prefix, each.well) for each in placed.values()})
+    as_plates = prefixes == 1 or (pairs >= 2 * prefixes and len(rows) > 1) or _one_each(placed.values())
     distinct = len(set(placed.values())) == len(placed)
-    return placed if on_plate and distinct and not repeats and (evidence or len(rows) > 1) else {}
+    return placed if evidence and on_plate and as_plates and distinct else {}
+
+
+def _looks_like_a_well(match: re.Match[str], row: str) -> bool:
+    """Whether one name is enough: `Well B3`, `B03` or `B3_f1`."""
+    padded = match[2][-2] == "0"
+    has_field = bool(re.search(r"[fs]", match[3].lower().replace("pos", ""))) and (
+        padded or match.start() == 0
+    )
+    return (
+        bool(match[1])
+        or (has_field and row not in _COUNTING - set("DF"))
+        or (padded and row not in _COUNTING)
+    )
 
 
 def _one_each(placed: Collection[NamedWell]) -> bool:

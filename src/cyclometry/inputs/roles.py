@@ -1,6 +1,6 @@
 """Which channel shows what: as the user said, or else as plain channel names say."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -30,23 +30,39 @@ class Roles:
 def assign_roles(fields: Sequence[Field], channels: Mapping[str, int | str], *, strict: bool = True) -> Roles:
     """Give every channel a role or a name. Unless `strict`, fields may be left with no nuclear channel."""
     examples: dict[_Names, Field] = {}
-    for field in [field for field in fields if not field.problem] or fields:
+    for field in sorted(fields, key=lambda field: bool(field.problem)):
         if field.channels:
             examples.setdefault((field.channels, field.dyes), field)
+    any_readable = any(not field.problem for field in examples.values())
 
     roles = Roles({}, [])
     first_orders: dict[frozenset[str], tuple[str, ...]] = {}
     for names, field in examples.items():
         order = first_orders.setdefault(frozenset(field.channels), field.channels)
-        taken = _with_guesses(field, _as_told(field, channels, order))
-        if strict and not shows_nuclei(taken):
-            raise SettingsError(asking_for_nuclei(field))
+        try:
+            taken = _with_guesses(field, _as_told(field, channels, order))
+            if strict and not shows_nuclei(taken):
+                raise SettingsError(_asking_for_nuclei(field))
+        except SettingsError:
+            # A field that fails for a missing file does not stop the others for its channels.
+            if field.problem and any_readable:
+                continue
+            raise
         roles.by_names[names] = _with_other_channels(field, taken)
         where = f" in files like {field.name}" if len(examples) > 1 else ""
         roles.notes.extend(f"{role} = {_channel(field, index)}{where}" for role, index in taken.items())
-    if any(NUCLEI in taken for taken in roles.by_names.values()):
-        roles.notes.append("If the nuclei are stained for DNA, --channel dna=1 adds DNA content.")
+    roles.notes.extend(_hints(list(roles.by_names.values())))
     return roles
+
+
+def _hints(assigned: list[dict[str, int]]) -> Iterator[str]:
+    if index := next((taken[NUCLEI] + 1 for taken in assigned if NUCLEI in taken), None):
+        yield f"If the nuclei are stained for DNA, --channel dna={index} adds DNA content."
+    if any("fucci" in name for taken in assigned for name in taken):
+        yield (
+            "A FUCCI channel is named by its colour, which differs between labs. To call phases from it, "
+            "name the probes with --channel cdt1=NUMBER --channel geminin=NUMBER, and the sensor with --fucci."
+        )
 
 
 def shows_nuclei(roles: Mapping[str, int]) -> bool:
@@ -56,7 +72,7 @@ def shows_nuclei(roles: Mapping[str, int]) -> bool:
     )
 
 
-def asking_for_nuclei(field: Field) -> str:
+def _asking_for_nuclei(field: Field) -> str:
     return (
         f"{field.name} has {_all_channels(field)}, and the names do not tell which one shows the nuclei.\n"
         f"Say which, for example --channel dna=1. The roles are {', '.join(Role)}."
@@ -127,7 +143,7 @@ def _with_other_channels(field: Field, taken: dict[str, int]) -> dict[str, int]:
 
 
 def _channel(field: Field, index: int) -> str:
-    said = ", ".join(dict.fromkeys(filter(None, [field.channels[index], *field.dyes[index : index + 1]])))
+    said = field.channel_label(index)
     return f"channel {index + 1}" + (f" ({said})" if said else "")
 
 

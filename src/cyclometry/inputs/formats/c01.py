@@ -9,6 +9,7 @@ import numpy as np
 
 from cyclometry.image import RawImage
 from cyclometry.inputs.formats.scene import Scene, Window
+from cyclometry.inputs.limits import DEFLATE_RATIO, check_length, check_limits
 from cyclometry.inputs.units import micrometres
 
 _HEADER = struct.Struct("<4xii2xH8xii20x")
@@ -20,6 +21,8 @@ def describe(path: Path) -> list[Scene]:
         raise ValueError(f"it claims {bits} bits a pixel")
     y_um, x_um = (micrometres(1 / per_m, "m") if per_m else None for per_m in (y_per_m, x_per_m))
     shape = (abs(height), width)
+    check_limits(path, "YX", shape)
+    check_length(path, shape[0] * shape[1] * bits // 8, path.stat().st_size, DEFLATE_RATIO)
     return [Scene("YX", shape, partial(_read, path, shape, bits // 8), size_um=(None, y_um, x_um))]
 
 

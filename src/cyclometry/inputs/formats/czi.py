@@ -11,7 +11,7 @@ from cyclometry.errors import InputError
 from cyclometry.image import RawImage
 from cyclometry.inputs.formats.czi_blocks import PIXEL_TYPES, Block, read_block, read_directory
 from cyclometry.inputs.formats.scene import Index, Scene, Window, gather, overlap, wells_in
-from cyclometry.inputs.limits import check_limits
+from cyclometry.inputs.limits import check_length, check_limits
 from cyclometry.inputs.units import micrometres
 
 _AXES = "BVIRHTCZ"
@@ -70,6 +70,7 @@ def _scene(path: Path, blocks: list[Block], channels: list[int]) -> Scene:
     colours = 3 if all(PIXEL_TYPES[block.pixel_type][1] > 1 for block in blocks) else 1
     axes, shape = _AXES + "YXS", (*leading, height, width, colours)
     check_limits(path, axes, shape)
+    check_length(path, height * width, path.stat().st_size)
 
     # A channel that was taken in one plane of every stack stands for all of its planes.
     for channel in range(len(channels)):

@@ -92,6 +92,8 @@ def _scenes(path: Path, root: Element, page: Any, renamed: bool = False) -> list
             for file in [file_of(data.find("{*}UUID"))]
             for index, number in _pages_of(data, order, leading)
         }
+        if page and page.shape != plane and Place(path, 0) in places.values():
+            raise InputError(f"{path} claims planes of {plane} and holds {page.shape}, so it is damaged.")
         files = tuple(dict.fromkeys([path, *(place.path for place in places.values())]))
         names = [channel.get("Name", "") for channel in channels]
         bits = pixels.get("SignificantBits") or pixels.attrib["Type"].removeprefix("uint")

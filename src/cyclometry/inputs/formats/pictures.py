@@ -10,6 +10,7 @@ import numpy as np
 from cyclometry.errors import InputError
 from cyclometry.image import RawImage
 from cyclometry.inputs.formats.scene import Scene, Window
+from cyclometry.inputs.limits import DEFLATE_RATIO, check_length, check_limits
 
 COLOURS = ("red", "green", "blue")
 FOR_DISPLAY = (
@@ -19,7 +20,6 @@ FOR_DISPLAY = (
 
 _PNG = b"\x89PNG\r\n\x1a\n"
 _PNG_COLOUR, _PNG_PALETTE = 2, 3
-_DEFLATE_MAX_RATIO = 1032
 _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
@@ -35,8 +35,8 @@ def describe(path: Path) -> list[Scene]:
         else:
             raise InputError(f"{path} is no PNG or JPEG image, though it is named like one.")
     lossy = not head.startswith(_PNG)
-    if not lossy and height * width * bits // 8 > _DEFLATE_MAX_RATIO * path.stat().st_size:
-        raise InputError(f"{path} is incomplete: it is too short to hold {width:,} x {height:,} pixels.")
+    check_limits(path, "YX", (height, width))
+    check_length(path, height * width * bits // 8, path.stat().st_size, DEFLATE_RATIO)
     scene = Scene(
         "YXS",
         (height, width, 3 if coloured else 1),

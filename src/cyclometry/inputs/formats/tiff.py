@@ -13,7 +13,7 @@ from cyclometry.inputs.formats import imagej, ndtiff, ome, tiff_vendors
 from cyclometry.inputs.formats.pictures import COLOURS, FOR_DISPLAY
 from cyclometry.inputs.formats.scene import Scene
 from cyclometry.inputs.formats.tiff_pages import Place, TiffPlanes
-from cyclometry.inputs.limits import check_limits
+from cyclometry.inputs.limits import check_length, check_limits
 
 
 def describe(path: Path, alone: bool = False) -> list[Scene]:
@@ -42,6 +42,7 @@ def _check_first_page(path: Path, page: Any) -> None:
     if page.compression == COMPRESSION.NONE:
         cut_short = min(page.dataoffsets) + prod(page.shape) * page.bitspersample // 8 > size
     else:
+        check_length(path, page.nbytes, size)
         cut_short = not page.parent.is_lsm and page.dataoffsets[-1] + page.databytecounts[-1] > size
     if cut_short:
         raise InputError(f"{path} is incomplete: it is shorter than its header says. Copy it again.")

@@ -101,7 +101,7 @@ def _describe_channel(plate: Plate, channel: str, stated: dict[str, Element], li
             *(micrometres(texts.get(f"ImageResolution{axis}"), unit) for axis in "YX")
         )
     if "Coefficients" in texts.get("FlatfieldProfile", ""):
-        offer_flat_field(plate, channel, partial(polynomial_gain, texts["FlatfieldProfile"]), listing.present)
+        offer_flat_field(plate, channel, listing.present, polynomial_gain, texts["FlatfieldProfile"])
 
 
 def polynomial_gain(profile: str) -> FloatImage | None:

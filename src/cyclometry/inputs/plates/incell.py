@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, parse
 
 from cyclometry.inputs.formats import blaming
 from cyclometry.inputs.listing import Listing
-from cyclometry.inputs.plates.naming import IMAGE, plates_by_name, site_name
+from cyclometry.inputs.plates.naming import IMAGE, plate_folder, plates_by_name, site_name
 from cyclometry.inputs.plates.plate import Plane, Plate
 from cyclometry.inputs.units import micrometres, pixel_size
 from cyclometry.inputs.wells import parse_well, well_name
@@ -27,12 +27,11 @@ def find(listing: Listing) -> Iterator[Plate]:
             zip(filters, emissions if len(set(emissions)) == len(filters) else filters, strict=True)
         )
     for index in listing.ending_in(*INDEXES):
-        plate = next((plate for plate in named if plate.folder == str(index.parent)), None)
-        if plate is None:
-            plate = Plate(index.parent.name, str(index.parent))
-            named.append(plate)
+        folder = plate_folder(str(index.parent))
+        if not any(plate.folder == folder for plate in named):
+            named.append(Plate(Path(folder).name, folder))
         with blaming(index):
-            _follow_index(plate, index, listing)
+            _follow_index(next(plate for plate in named if plate.folder == folder), index, listing)
     return iter(named)
 
 
@@ -60,7 +59,9 @@ def _follow_index(plate: Plate, index: Path, listing: Listing) -> None:
         for wave in root.iterfind(".//{*}Wavelengths/{*}Wavelength")
     ]
     by_filters = {f"{excitation} - {emission}": emission for excitation, emission in waves}
-    if listed := [_listed(image, plate.folder, listing) for image in root.iterfind("{*}Images/{*}Image")]:
+    if listed := [
+        _listed(image, str(index.parent), listing) for image in root.iterfind("{*}Images/{*}Image")
+    ]:
         plate.planes = listed
         plate.channel_names = {f"w{number}": emission for number, (_, emission) in enumerate(waves, start=1)}
     elif plate.channel_names.keys() <= by_filters.keys():

@@ -1,6 +1,9 @@
 """An instrument's flat field, offered only if the images were not corrected with it on export."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from math import ceil
 from pathlib import Path
 from threading import Lock
 
@@ -16,38 +19,42 @@ _BLOCKS = 12
 _DECIDING = Lock()
 
 
+@dataclass(frozen=True)
 class FlatField:
     """One channel's gain. Exports do not say whether it was applied, so a few of their planes are asked."""
 
-    def __init__(self, make_gain: Callable[[], FloatImage | None], paths: list[str]) -> None:
-        self._make_gain = make_gain
-        self._paths = paths[:: -(-len(paths) // _SAMPLED_PLANES) or 1]
-        self._decided = False
-        self._gain: FloatImage | None = None
+    make_gain: Callable[..., FloatImage | None]
+    arguments: tuple[str, ...]
+    sampled_paths: tuple[str, ...]
 
     def __call__(self) -> FloatImage | None:
         with _DECIDING:
-            if not self._decided:
-                self._gain, self._decided = self._unapplied_gain(), True
-        return self._gain
-
-    def _unapplied_gain(self) -> FloatImage | None:
-        gain = self._make_gain()
-        if gain is None or not (np.isfinite(gain).all() and gain.min() > 0):
-            return None
-        gain = (gain / gain.mean()).astype(np.float32)
-        gain.flags.writeable = False
-        planes = [
-            plane for plane in map(read_plane, self._paths) if plane is not None and plane.shape == gain.shape
-        ]
-        return gain if planes and _shows_shading(planes, gain) else None
+            return _unapplied_gain(self)
 
 
 def offer_flat_field(
-    plate: Plate, channel: str, make_gain: Callable[[], FloatImage | None], present: set[str]
+    plate: Plate,
+    channel: str,
+    present: set[str],
+    make_gain: Callable[..., FloatImage | None],
+    *arguments: str,
 ) -> None:
     paths = [plane.path for plane in plate.planes if plane.channel == channel and plane.path in present]
-    plate.flat_fields[channel] = FlatField(make_gain, paths)
+    sampled = paths[:: ceil(len(paths) / _SAMPLED_PLANES) or 1]
+    plate.flat_fields[channel] = FlatField(make_gain, arguments, tuple(sampled))
+
+
+@lru_cache(maxsize=8)
+def _unapplied_gain(flat_field: FlatField) -> FloatImage | None:
+    """Kept by value, so that a worker process decides once and not for every field that it is sent."""
+    gain = flat_field.make_gain(*flat_field.arguments)
+    if gain is None or not (np.isfinite(gain).all() and gain.min() > 0):
+        return None
+    gain = (gain / gain.mean()).astype(np.float32)
+    gain.flags.writeable = False
+    planes = [plane for plane in map(read_plane, flat_field.sampled_paths) if plane is not None]
+    planes = [plane for plane in planes if plane.shape == gain.shape]
+    return gain if planes and _shows_shading(planes, gain) else None
 
 
 def read_plane(path: str) -> RawImage | None:

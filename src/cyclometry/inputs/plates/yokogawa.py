@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element, iterparse, parse
 
@@ -146,11 +145,12 @@ def _describe_channels(plate: Plate, detail: Path, listing: Listing) -> None:
             plate.bit_depth = int(stated.get("InputBitDepth", 0)) or None
             if source := stated.get("ShadingCorrectionSource"):
                 darks = sorted(detail.parent.glob(f"DC_*_CAM{stated.get('CameraNumber')}.tif"))
-                gain = partial(_gain, str(detail.parent / source), str(darks[0]) if darks else None)
-                offer_flat_field(plate, key, gain, listing.present)
+                offer_flat_field(
+                    plate, key, listing.present, _gain, *map(str, [detail.parent / source, *darks[:1]])
+                )
 
 
-def _gain(flat_path: str, dark_path: str | None) -> FloatImage | None:
+def _gain(flat_path: str, dark_path: str | None = None) -> FloatImage | None:
     flat, dark = read_plane(flat_path), read_plane(dark_path) if dark_path else None
     if flat is None:
         return None

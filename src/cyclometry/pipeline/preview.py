@@ -1,0 +1,94 @@
+"""One picture of each channel with outlines, to check the roles before a long run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil, sqrt
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from cyclometry.errors import InputError, SettingsError
+from cyclometry.files import atomically
+from cyclometry.image import Labels, Region
+from cyclometry.inputs.field import Field
+from cyclometry.inputs.roles import NUCLEI, Roles, shows_nuclei
+from cyclometry.preparation.field import FieldPlan, plan_field
+from cyclometry.report.drawing import Picture, encode, outlined
+from cyclometry.segmentation.choice import calibrate_outlines, outline
+from cyclometry.settings import Settings
+
+_MOST_PIXELS = 768
+_MOST_PIXELS_IN_3D = 384
+_MOST_PLANES = 32
+_TRIED_FIELDS = 3
+_CAPTION_PIXELS = 30
+# A wrong pixel size changes units and not outlines, so a preview can do without the true one.
+_STAND_IN_PIXEL_UM = 0.65
+_STAND_IN_STEP_UM = 2.0
+
+
+def write_preview(fields: Sequence[Field], roles: Roles, settings: Settings, out: Path) -> str:
+    """Draw the middle of the first field that has nuclei, and return that field's name."""
+    if out.suffix.lower() != ".png":
+        raise SettingsError(
+            f"The preview is a PNG file, and {out.name} is not one. Use --out {out.stem}.png."
+        )
+    readable = [field for field in fields if not field.problem]
+    if not readable:
+        raise InputError(f"No field can be read for a preview. {fields[0].problem}")
+    for field in readable[:: ceil(len(readable) / _TRIED_FIELDS)]:
+        panels, has_nuclei = _panels(_plan(field, roles.of(field), settings), settings)
+        if has_nuclei:
+            break
+    try:
+        with atomically(out) as draft:
+            draft.write_bytes(encode(_sheet(panels)))
+    except OSError as error:
+        raise SettingsError(f"{out} cannot be written: {error.strerror}. Choose another --out.") from error
+    return field.name
+
+
+def _plan(field: Field, roles: dict[str, int], settings: Settings) -> FieldPlan:
+    sized = replace(field, pixel_size_um=field.pixel_size_um or (_STAND_IN_PIXEL_UM,) * 2)
+    plan = plan_field(replace(sized, z_step_um=field.z_step_um or _STAND_IN_STEP_UM), roles, settings.planes)
+    side = _MOST_PIXELS_IN_3D if plan.shape[0] > 1 else _MOST_PIXELS
+    planes, rows, columns = (
+        slice(max(size - most, 0) // 2, min((size + most) // 2, size))
+        for size, most in zip(plan.shape, (_MOST_PLANES, side, side), strict=True)
+    )
+    middle: Region = (planes, rows, columns)
+    return plan.within(middle)
+
+
+def _panels(plan: FieldPlan, settings: Settings) -> tuple[list[Picture], bool]:
+    """Each channel under the nuclei's outlines or, while nothing says where those are, under its own."""
+    shared = _outlines(plan.for_outlines(), settings) if shows_nuclei(plan.roles) else None
+    panels, has_nuclei = [], False
+    for role, index in sorted(plan.roles.items(), key=lambda pair: pair[1]):
+        alone = replace(plan, roles={NUCLEI: index})
+        labels = _outlines(alone, settings) if shared is None else shared
+        z = int(np.count_nonzero(labels, axis=(1, 2)).argmax())
+        zoom = max(1, _MOST_PIXELS // max(labels.shape[1:]))
+        picture = outlined(alone.prepare().channels[NUCLEI][z], labels[z], zoom=zoom)
+        name = plan.field.channels[index]
+        panels.append(_captioned(picture, f"channel {index + 1}{f' ({name})' if name else ''}: {role}"))
+        has_nuclei |= bool(labels.any())
+    return panels, has_nuclei
+
+
+def _outlines(plan: FieldPlan, settings: Settings) -> Labels:
+    nuclear = plan.prepare().nuclear
+    return outline(nuclear, plan.spacing_um, calibrate_outlines([nuclear], plan.spacing_um, settings))
+
+
+def _captioned(picture: Picture, caption: str) -> Picture:
+    framed = np.pad(picture, ((_CAPTION_PIXELS, 4), (4, 4), (0, 0)), constant_values=40)
+    cv2.putText(framed, caption, (8, 21), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 1, cv2.LINE_AA)
+    return framed
+
+
+def _sheet(panels: list[Picture]) -> Picture:
+    across = len(panels) if len(panels) <= 3 else ceil(sqrt(len(panels)))
+    filled = panels + [np.zeros_like(panels[0])] * (-len(panels) % across)
+    return np.vstack([np.hstack(filled[start : start + across]) for start in range(0, len(filled), across)])
