@@ -19,6 +19,7 @@ _SPREAD = 0.5
 # Prior standard deviations of the four terms of `Depths.terms`.
 _PRIOR_SD = np.array([100.0, 1.0, 0.6, 0.4])
 _ROUNDS = 10
+_BINS_PER_SD = 4
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def fit_brightest(levels: Floats, noise: Floats, terms: Floats, chromatin: Float
     prior = chromatin * [0, 1, 1, 1]
     if terms[:, 1].any():
         seen = levels[positive] > 0.5 * noise[positive]
-        prior[1] += _extra_slope((logs - terms @ prior)[seen], terms[seen, 1])
+        prior[1] += sharpest_slope((logs - terms @ prior)[seen], terms[seen, 1], 0.7 * _SPREAD, 1.2)
 
     flat = np.sort(logs - terms @ prior)
     # Starting from the top finds lit nuclei even when they are a few in a hundred.
@@ -81,17 +82,17 @@ def fit_brightest(levels: Floats, noise: Floats, terms: Floats, chromatin: Float
     return weights
 
 
-def _extra_slope(logs: Floats, depth: Floats) -> float:
-    """The slope, beyond the chromatin's, that gathers the levels into the sharpest peaks."""
+def sharpest_slope(logs: Floats, term: Floats, peak_sd: float, prior_sd: float) -> float:
+    """The multiple of `term` that, taken off `logs`, gathers them into the sharpest peaks."""
     if len(logs) < 10:
         return 0.0
-    slopes, step = np.linspace(-4, 2, 25), 0.1
+    slopes = np.linspace(-3, 3, 37) * prior_sd
     scores = []
     for slope in slopes:
-        flat = logs - slope * depth
-        bins = ((flat - flat.min()) / step).astype(int)
-        density = gaussian_filter1d(np.bincount(bins).astype(float), 0.7 * _SPREAD / step, mode="constant")
-        scores.append(np.log(density[bins]).sum() - (slope / 1.2) ** 2 / 2)
+        flat = logs - slope * term
+        counts = np.bincount(bins := ((flat - flat.min()) * _BINS_PER_SD / peak_sd).astype(int))
+        density = gaussian_filter1d(counts.astype(float), _BINS_PER_SD, mode="constant")
+        scores.append(np.log(density[bins]).sum() - (slope / prior_sd) ** 2 / 2)
     return float(slopes[np.argmax(scores)])
 
 

@@ -1,60 +1,130 @@
 """Phases from the FUCCI reporters, with no training."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from cyclometry.classification.assay import Calls, Rule
-from cyclometry.classification.experiment import Experiment
-from cyclometry.classification.fucci_levels import Reading, lit_shares, read_reporter, without_bleed
-from cyclometry.classification.gates import EVERYWHERE
-from cyclometry.errors import SettingsError
+from cyclometry.classification.assay import Calls, Rule, sureness
+from cyclometry.classification.experiment import Experiment, Floats, Mask
+from cyclometry.classification.fucci_colourless import dead_rows, silent_samples
+from cyclometry.classification.fucci_envelope import FILL_GATE, PLAINLY_LIT, Reporters, read_reporters
+from cyclometry.classification.histograms import finite
+from cyclometry.classification.stacks import chromatin_role
 from cyclometry.settings import Sensor
 from cyclometry.vocabulary import Phase, Role
 
 LIT_GATE = 0.16
-FILL_GATE = 0.65
+_PLAUSIBLE_FACTOR = 1.4
+_PLAUSIBLE_FILL = 0.04
+_LUMPY = 1.2
+"""Chromosomes vary in brightness by this much more than interphase chromatin does."""
+_LUMPY_MOVES_FILL = 0.06
+
+
+@dataclass(frozen=True)
+class Colours:
+    """What each combination of lit reporters means."""
+
+    cdt1: Phase
+    both: Phase
+    geminin: Phase
+    neither: Phase
+
+
+_ORIGINAL = Colours(Phase.G1, Phase.G1_S, Phase.S_G2, Phase.G1)
+_REPLICATION_COUPLED = Colours(Phase.G1, Phase.G2, Phase.S, Phase.G1_S)
+SENSORS: dict[Sensor, Colours] = {"sa": _ORIGINAL, "ca": _REPLICATION_COUPLED, "pip": _REPLICATION_COUPLED}
+_WITH_MITOSIS = {Phase.S_G2: Phase.S_G2_M, Phase.G2: Phase.G2_M}
 
 
 def call_fucci(experiment: Experiment, sensor: Sensor) -> Rule:
-    cdt1, geminin = (_read(experiment, role) for role in (Role.CDT1, Role.GEMININ))
-    gates = {
-        role: experiment.gates.settle(
-            role, EVERYWHERE, LIT_GATE, unit="of a lit nucleus at that depth", how="default", portable=True
+    reporters, colours = read_reporters(experiment), SENSORS[sensor]
+    unit = "of a lit nucleus at the same depth"
+    cdt1 = reporters.cdt1 / _gate(experiment, Role.CDT1, LIT_GATE, unit)
+    geminin_gate = _gate(experiment, Role.GEMININ, LIT_GATE, unit)
+    geminin = reporters.geminin / geminin_gate
+    opening = _opening(experiment, reporters, geminin_gate)
+    mitotic = np.zeros(len(experiment), bool) if opening is None else opening > 0
+    experiment.derived["cdt1_over_gate"] = cdt1
+    experiment.derived["geminin_over_gate"] = np.where(
+        mitotic, reporters.cell_geminin / geminin_gate, geminin
+    )
+
+    unmeasured = np.isnan(cdt1) | np.isnan(geminin)
+    colourless = (cdt1 <= 1) & (geminin <= 1) & ~mitotic & ~reporters.too_faint
+    dead = dead_rows(experiment, colourless)
+    silent = silent_samples(experiment, colourless & ~dead)[experiment.sample]
+    moves = np.log(np.fmax([cdt1, geminin], 1e-3)) / np.log(_PLAUSIBLE_FACTOR)
+    confidence = sureness(np.abs(moves).min(axis=0))
+    if chromatin_role(experiment) is None and "length_um" in experiment.cells:
+        experiment.notes.append(
+            "With no nuclear channel, cells with neither reporter are not seen, and mitosis is not told from G2."
         )
-        for role in (Role.CDT1, Role.GEMININ)
-    }
-    red = lit_shares(experiment, Role.CDT1, cdt1, geminin)
-    core, fringe = experiment.column("geminin_core"), experiment.column("geminin_fringe")
-    staged = core is not None and fringe is not None
-    filled = np.zeros(len(experiment), bool)
-    if core is not None and fringe is not None:
-        fill = fringe / np.where(core > 0, core, np.nan)
-        filled = (fill > FILL_GATE) & ~(red > 2 * LIT_GATE)
-        geminin = replace(geminin, levels=np.where(filled, core, geminin.levels))
-    green = lit_shares(experiment, Role.GEMININ, geminin, cdt1)
-    red, green = without_bleed(experiment, red, green), without_bleed(experiment, green, red)
-    experiment.remembered["levels"] = red, green
 
     def rule(calls: Calls, nudge: float) -> None:
-        is_red, is_green = red > gates[Role.CDT1] * 1.4**nudge, green > gates[Role.GEMININ] * 1.4**nudge
-        late = (Phase.S_G2 if staged else Phase.S_G2_M) if sensor == "sa" else Phase.S
-        both = Phase.G1_S if sensor == "sa" else (Phase.G2 if staged else Phase.G2_M)
-        calls.assign(~is_red & ~is_green, Phase.G1 if sensor == "sa" else Phase.G1_S, "neither reporter", 0.5)
-        calls.assign(is_red & ~is_green, Phase.G1, "Cdt1 alone", 0.9)
-        calls.assign(is_red & is_green, both, "Cdt1 and geminin", 0.9)
-        calls.assign(~is_red & is_green, late, "geminin alone", 0.9)
-        if staged:
-            calls.assign(filled & is_green, Phase.M, "geminin fills the cell", 0.9)
+        red, green = cdt1 > _PLAUSIBLE_FACTOR**nudge, geminin > _PLAUSIBLE_FACTOR**nudge
+        for where, phase, reason in (
+            (red & ~green, colours.cdt1, "Cdt1 alone"),
+            (red & green, colours.both, "Cdt1 and geminin"),
+            (~red & green, colours.geminin, "geminin alone"),
+        ):
+            calls.assign(
+                where, _WITH_MITOSIS.get(phase, phase) if opening is None else phase, reason, confidence
+            )
+        neither = ~red & ~green
+        calls.assign(
+            neither, colours.neither, "neither reporter, as just before one lights up", 0.7 * confidence
+        )
+        for where, reason in (
+            (neither & silent, "neither reporter, in a sample where many cells lack the sensor"),
+            (reporters.too_faint, "a reporter has faded into the noise at this depth"),
+            (unmeasured, "a reporter was not measured"),
+        ):
+            calls.assign(where, Phase.UNCALLED, reason, 0.0)
+        if dead.any():
+            calls.assign(dead, Phase.DEAD, "shrunken and bright, with neither reporter", 0.7)
+        if opening is not None:
+            open_now = (opening > nudge) & ~reporters.too_faint
+            calls.assign(open_now, Phase.M, "geminin fills the cell", sureness(opening / 2))
 
     return rule
 
 
-def _read(experiment: Experiment, role: str) -> Reading:
-    reading = read_reporter(experiment, role)
-    if reading is None:
-        raise SettingsError(
-            f"FUCCI needs both reporters, and there is no {role} channel.\n"
-            f"Name it, for example --channel {role}=2."
+def _gate(experiment: Experiment, name: str, default: float, unit: str) -> Floats:
+    """By row."""
+    gates = experiment.per_sample()
+    for batch in experiment.batches:
+        gates[batch.samples] = experiment.gates.settle(
+            name, batch.name, default, unit=unit, how="default", portable=True
         )
-    return reading
+    return np.maximum(gates[experiment.sample], 1e-6)
+
+
+def _opening(experiment: Experiment, reporters: Reporters, geminin_gate: Floats) -> Floats | None:
+    """How far each row is past the gate for a broken envelope, in plausible moves of that gate."""
+    if reporters.fill is None:
+        return None
+    gate = _gate(experiment, "geminin_fill", FILL_GATE, "geminin outside the chromatin over that inside")
+    lumpy = _lumpy(experiment, (reporters.cdt1 > PLAINLY_LIT) | (reporters.geminin > PLAINLY_LIT))
+    gate = gate + np.where(lumpy, -_LUMPY_MOVES_FILL, _LUMPY_MOVES_FILL)
+    # A bright neighbour's haze fills a dark cell too, but dimly, and around smooth chromatin.
+    lit = reporters.cell_geminin > np.where(lumpy, geminin_gate, np.maximum(geminin_gate, PLAINLY_LIT))
+    possible = (
+        lit & ~(reporters.cdt1 > np.where(lumpy, 2 * PLAINLY_LIT, LIT_GATE)) & np.isfinite(reporters.fill)
+    )
+    return np.where(possible, (reporters.fill - gate) / _PLAUSIBLE_FILL, -np.inf)
+
+
+def _lumpy(experiment: Experiment, interphase: Mask) -> Mask:
+    role = chromatin_role(experiment)
+    sd, mean = experiment.column(f"{role}_sd"), experiment.column(f"{role}_mean")
+    if sd is None or mean is None:
+        return np.zeros(len(experiment), bool)
+    if (noise := experiment.column(f"{role}_noise")) is not None:
+        sd = np.sqrt(np.maximum(sd**2 - noise**2, 0))
+    variation, usual = sd / np.where(mean > 0, mean, np.nan), experiment.per_sample()
+    for batch in experiment.batches:
+        rows = experiment.survey(batch.samples)
+        if len(values := finite(variation[rows[interphase[rows]]])):
+            usual[batch.samples] = np.median(values)
+    return np.asarray(variation > _LUMPY * usual[experiment.sample])

@@ -79,11 +79,11 @@ def _above_dark_peak(experiment: Experiment, levels: Floats) -> Floats:
     return levels
 
 
-def lit_shares(experiment: Experiment, role: str, own: Reading, other: Reading) -> Floats:
-    """`own` levels over those of a lit nucleus; zero throughout a batch in which none is lit."""
+def lit_levels(experiment: Experiment, role: str, own: Reading, other: Reading) -> Floats:
+    """By row, the level of a typical lit nucleus there; infinite throughout a batch in which none is lit."""
     name = chromatin_role(experiment)
     chromatin = read_reporter(experiment, name) if name else None
-    shares = np.where(np.isnan(own.levels), np.nan, 0).astype(np.float32)
+    levels = np.full(len(experiment), np.inf, np.float32)
     for batch in experiment.batches:
         members = set(batch.samples.tolist())
         group = [stack for stack in stacks(experiment) if stack.sample in members]
@@ -103,8 +103,8 @@ def lit_shares(experiment: Experiment, role: str, own: Reading, other: Reading) 
         usual = _usual(guides)
         for stack, fit in zip(group, fits, strict=True):
             weights = stack.depths.chromatin + _settle(fit, usual)
-            shares[stack.rows] = own.levels[stack.rows] / stack.depths.expected(weights)
-    return shares
+            levels[stack.rows] = stack.depths.expected(weights)
+    return levels
 
 
 def _usual(guides: list[_Fit]) -> Floats:
@@ -148,7 +148,7 @@ def _fit(
     dark, between = np.sum(shares < DARK), np.sum((shares >= DARK) & (shares < 3 * DARK))
     two_populations = bool(dark >= 2 and dark > 1.3 * between)
 
-    rivals = [(other, rows, 1.0)] + ([(chromatin, rows, 0.5)] if chromatin else [])
+    rivals = [(other, 1.0)] + ([(chromatin, 0.5)] if chromatin else [])
     noisy = all(np.median(reading.noise[rows]) > 0 for reading in (own, *(rival[0] for rival in rivals)))
 
     def contrast(reading: Reading, where: Rows, share: float) -> float:
@@ -157,9 +157,10 @@ def _fit(
 
     # In units of its own noise, a channel's strength does not depend on the detector's gain.
     strength = contrast(own, lit, 0.5)
-    strongest = max(say * contrast(reading, where, 0.75) for reading, where, say in rivals)
+    strongest = max(say * contrast(reading, rows, 0.75) for reading, say in rivals)
     needed = max(strongest / _WEAKER_THAN_OTHERS[two_populations], noisy * _LEAST_CONTRAST[two_populations])
-    copied = any(_is_copy(own, reading, rows, lit, terms[:, :3]) for reading, _, _ in rivals)
+    stronger = [reading for reading, _ in rivals if contrast(reading, lit, 0.5) > 1.5 * strength]
+    copied = any(_is_copy(own, reading, rows, lit, terms[:, :3]) for reading in stronger)
     return _Fit(
         weights - stack.depths.chromatin,
         lit,
@@ -181,24 +182,3 @@ def _is_copy(own: Reading, source: Reading, rows: Rows, lit: Rows, terms: Floats
         return float(1.48 * np.median(np.abs(rest - np.median(rest))))
 
     return spread(logs - np.log(source.levels[rows[chosen]])) < min(_COPY_SPREAD, spread(logs) / 2)
-
-
-def without_bleed(experiment: Experiment, shares: Floats, source: Floats) -> Floats:
-    """Take off what `source`, another channel's shares, adds to this one.
-
-    Nuclei that are dark here and bright there show the ratio. Both are already corrected for depth.
-    """
-    shares = shares.copy()
-    for batch in experiment.batches:
-        rows = experiment.survey(batch.samples)
-        rows = rows[(source[rows] > 0.5) & np.isfinite(shares[rows])]
-        if len(rows) < FEWEST_VALUES:
-            continue
-        ratios = np.sort(shares[rows] / source[rows])
-        low, middle, high = np.quantile(ratios, [0.05, 0.15, 0.25])
-        # Nuclei with both proteins scatter widely, so a high ratio is bleed-through only if it is tight.
-        if middle > 0 and (middle < DARK / 2 or (high - low < 0.3 * middle and middle < 0.45)):
-            ratio = np.median(ratios[ratios < 1.5 * middle + 0.02])
-            members = np.isin(experiment.sample, batch.samples)
-            shares[members] -= ratio * np.nan_to_num(source[members]).clip(0)
-    return shares

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from cyclometry.classification.experiment import Experiment, Floats, Rows, once
-from cyclometry.classification.fading import Depths, survey_depths
+from cyclometry.classification.fading import Depths, sharpest_slope, survey_depths
 from cyclometry.vocabulary import CHROMATIN_ROLES
+
+_DNA_PEAK_SD = 0.07
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ def chromatin_role(experiment: Experiment) -> str | None:
     return next((role for role in (*CHROMATIN_ROLES, "nuclei") if f"{role}_mean" in experiment.cells), None)
 
 
+@once
 def positions_um(experiment: Experiment) -> Floats | None:
     """(z, y, x) by row, or None unless the rows come from volumes."""
     axes = [values for axis in "zyx" if (values := experiment.column(f"{axis}_um")) is not None]
@@ -60,3 +63,20 @@ def chromatin_brightness(experiment: Experiment) -> Floats | None:
         for stack in stacks(experiment):
             brightness[stack.rows] /= stack.depths.expected(stack.depths.chromatin)
     return brightness
+
+
+def fading_of_totals(experiment: Experiment, octaves: Floats) -> Floats:
+    """In stacks, the part of each log2 DNA total that goes with depth; zero in 2D.
+
+    It starts from the stain's brightness, which is alike in all phases, and is refined to sharpen the peaks.
+    """
+    fading = np.zeros(len(octaves), np.float32)
+    for stack in stacks(experiment) if positions_um(experiment) is not None else ():
+        logs = octaves[stack.rows] * np.log(2)
+        known = np.isfinite(logs) & experiment.usable[stack.rows]
+        terms, weights = stack.depths.terms[:, 1:], stack.depths.chromatin[1:].copy()
+        for term, prior_sd in ((0, 0.3), (1, 0.15), (2, 0.3), (0, 0.05)):
+            rest = (logs - terms @ weights)[known]
+            weights[term] += sharpest_slope(rest, terms[known, term], _DNA_PEAK_SD, prior_sd)
+        fading[stack.rows] = terms @ weights / np.log(2)
+    return fading

@@ -9,7 +9,6 @@ from cyclometry.kernels.compiled import kernel
 Indices = NDArray[np.int64]
 FAR = 255
 """Distances are counted in steps of `reach / FAR`, and this one stands for anything further."""
-_STRETCH = 64
 
 
 def nearest_object(labels: Labels, spacing: Spacing, reach: float) -> tuple[Labels, NDArray[np.uint8]]:
@@ -61,35 +60,18 @@ def _sweep(owner: Labels, distance: NDArray[np.uint8], steps: Indices, way: int)
 
 
 @kernel
-def group_voxels(
-    owner: Labels, distance: NDArray[np.uint8], count: int, low: int, high: int
-) -> tuple[Indices, Indices]:
-    """The flat indices with `low <= distance <= high`, by owner: label n has `starts[n - 1]:starts[n]`."""
-    owners, distances = owner.ravel(), distance.ravel()
-    # Most of a field is far from every object, and a vectorised minimum passes over it quickly.
-    near = np.empty(len(owners) // _STRETCH + 1, np.bool_)
-    for stretch in range(len(near)):
-        part, least = distances[stretch * _STRETCH : (stretch + 1) * _STRETCH], np.uint8(FAR)
-        for place in range(len(part)):
-            least = min(least, part[place])
-        near[stretch] = least <= high
+def group_voxels(owner: Labels, voxels: Indices, count: int) -> tuple[Indices, Indices]:
+    """The flat indices `voxels`, by owner and otherwise in order: label n has `starts[n - 1]:starts[n]`."""
+    owners = owner.ravel()
     starts = np.zeros(count + 1, np.int64)
-    indices, filled = starts[:0], starts
-    for filling in range(2):
-        if filling:
-            for label in range(count):
-                starts[label + 1] += starts[label]
-            indices, filled = np.empty(starts[count], np.int64), starts.copy()
-        for stretch in range(len(near)):
-            first = stretch * _STRETCH
-            for index in range(first, min(first + _STRETCH, len(owners)) if near[stretch] else first):
-                if not low <= distances[index] <= high:
-                    continue
-                if filling:
-                    indices[filled[owners[index] - 1]] = index
-                    filled[owners[index] - 1] += 1
-                else:
-                    starts[owners[index]] += 1
+    for index in voxels:
+        starts[owners[index]] += 1
+    for label in range(count):
+        starts[label + 1] += starts[label]
+    indices, filled = np.empty(len(voxels), np.int64), starts.copy()
+    for index in voxels:
+        indices[filled[owners[index] - 1]] = index
+        filled[owners[index] - 1] += 1
     return indices, starts
 
 

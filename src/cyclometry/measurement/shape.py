@@ -65,3 +65,12 @@ def in_frame(
     """Whether each centre lies inside the guard margin."""
     inside_px = np.minimum(centres_px[:, 1:] + 0.5, np.array(shape[1:]) - 0.5 - centres_px[:, 1:])
     return np.asarray((inside_px * spacing_um[1:] >= GUARD_DIAMETERS * diameter_um).all(axis=1))
+
+
+def frame_shares(shape: tuple[int, ...], spacing_um: Spacing, diameter_um: float) -> list[Values]:
+    """Along y and along x, the share of each pixel that lies inside the guard margin."""
+    shares = []
+    for size, pixel_um in zip(shape[1:], spacing_um[1:], strict=True):
+        margin = min(GUARD_DIAMETERS * diameter_um / pixel_um, size / 2)
+        shares.append(np.diff(np.arange(size + 1.0).clip(margin, size - margin)))
+    return shares

@@ -86,7 +86,7 @@ class Zones:
 
 
 def nucleus_zone(labels: Labels, count: int) -> Zone:
-    return Zone(*group_voxels(labels, (labels == 0).view(np.uint8), count, 0, 0))
+    return Zone(*group_voxels(labels, np.flatnonzero(labels > 0), count))
 
 
 def outer_zones(labels: Labels, count: int, spacing_um: Spacing, diameter_um: float) -> Zones:
@@ -96,6 +96,7 @@ def outer_zones(labels: Labels, count: int, spacing_um: Spacing, diameter_um: fl
 
     def between(start: float, end: float) -> Zone:
         low, high = (round(edge / BACKGROUND_START * FAR) for edge in (start, end))
-        return Zone(*group_voxels(owner, distance, count, max(low, 1), high))
+        voxels = np.flatnonzero((distance >= max(low, 1)) & (distance <= high))
+        return Zone(*group_voxels(owner, voxels, count))
 
     return Zones(rim=between(0, RIM_END), ring=between(RING_START, RING_END), distance=distance)

@@ -1,0 +1,74 @@
+"""Where cells are counted in each field: inside the guard frame, and inside the user's mask if there is one."""
+
+from collections import Counter
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cyclometry.errors import InputError, SettingsError
+from cyclometry.image import Mask
+from cyclometry.measurement.shape import frame_shares
+from cyclometry.results.record import FieldRecord, RunRecord
+from cyclometry.segmentation.masks import match_masks, read_mask
+from cyclometry.statistics.tissue import Extent
+
+
+def match_regions(record: RunRecord) -> dict[str, Path]:
+    """Each field's mask. A run asks for these first, so that a missing one costs no time."""
+    region = record.settings.region
+    if region is None:
+        return {}
+    if record.source == "table":
+        raise SettingsError(
+            "A region is a mask over images, and this is a table. Filter the table's rows instead."
+        )
+    if region.is_file():
+        return {field.field: region for field in record.fields}
+    if not region.is_dir():
+        raise InputError(
+            f"The region {region} does not exist. Give one mask, or a folder with one per field."
+        )
+    uses = Counter(path for field in record.fields for path in set(field.files.split("|")))
+
+    def names(field: FieldRecord) -> list[str]:
+        # A file's own name comes last, since all time points of one file may share its mask.
+        files = sorted(field.files.split("|"), key=uses.__getitem__)
+        return [field.field, *(Path(path).name for path in files)]
+
+    return match_masks({field.field: names(field) for field in record.fields}, region)
+
+
+def locate(rows: pd.DataFrame, record: RunRecord) -> tuple[pd.DataFrame, dict[str, Extent]]:
+    """The rows, with `in_region` if there is a region; and the extent of each field that has a density."""
+    regions = match_regions(record)
+    wanted = [field for field in record.fields if field.shape and (regions or field.shape[0] > 1)]
+    members = rows.groupby("field", observed=True).indices if wanted else {}
+    inside, extents = np.ones(len(rows), bool), {}
+    read = lru_cache(maxsize=1)(_read_region)
+    for field in wanted:
+        if not (field.shape and field.spacing_um and field.diameter_um and field.field in members):
+            continue
+        along_y, along_x = frame_shares(field.shape, field.spacing_um, field.diameter_um)
+        pixels = np.array([along_y.sum() * along_x.sum()])
+        if regions:
+            mask = read(regions[field.field], field.shape)
+            centres = rows[["z_um", "y_um", "x_um"]].iloc[members[field.field]].to_numpy() / field.spacing_um
+            z, y, x = np.clip(np.rint(centres).astype(int), 0, np.array(mask.shape) - 1).T
+            inside[members[field.field]] = mask[z, y, x]
+            pixels = np.array([along_y @ plane @ along_x for plane in mask])
+        areas_um2 = np.broadcast_to(pixels, field.shape[0]) * field.spacing_um[1] * field.spacing_um[2]
+        extents[field.field] = Extent(areas_um2, field.spacing_um[0], field.diameter_um)
+    return (rows.assign(in_region=inside) if regions else rows), extents
+
+
+def _read_region(path: Path, shape: tuple[int, int, int]) -> Mask:
+    """Any value but zero is inside. One plane serves for every depth of a stack."""
+    try:
+        return read_mask(path, shape) > 0
+    except SettingsError as mismatch:
+        try:
+            return read_mask(path, (1, *shape[1:])) > 0
+        except SettingsError:
+            raise mismatch from None
