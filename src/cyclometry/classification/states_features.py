@@ -5,10 +5,12 @@ import re
 import numpy as np
 import pandas as pd
 
+from cyclometry.classification.exclusions import screen_rows
 from cyclometry.classification.experiment import Experiment
 from cyclometry.classification.fucci_envelope import read_reporters
 from cyclometry.classification.gates import Overrides
 from cyclometry.classification.stacks import chromatin_role, stacks
+from cyclometry.classification.visibility import screen_tissue
 from cyclometry.vocabulary import REPORTER_ROLES
 
 _SHAPE = (
@@ -32,12 +34,11 @@ def measured_roles(cells: pd.DataFrame) -> list[str]:
     return sorted(name.removesuffix("_noise") for name in cells.columns if name.endswith("_noise"))
 
 
-def state_features(cells: pd.DataFrame) -> pd.DataFrame:
+def state_features(cells: pd.DataFrame, samples: pd.DataFrame | None = None) -> pd.DataFrame:
     """The features of every row of one experiment's measurements."""
-    from cyclometry.classification.exclusions import screen_rows
-
-    experiment = Experiment(cells, None, Overrides(), whole_dna=True)
+    experiment = Experiment(cells, samples, Overrides(), whole_dna=True)
     screen_rows(experiment)
+    screen_tissue(experiment)
     return features_of(experiment)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cyclometry.classification.calls import Called
 from cyclometry.image import Values
-from cyclometry.statistics.counting import counted_rows
+from cyclometry.statistics.counting import counted_rows, tally
 from cyclometry.vocabulary import Exclusion, Phase
 
 DENSITY_VOLUME_UM3 = 256 * 256 * 80
@@ -45,6 +45,9 @@ def summarise_tissue(called: Called, extents: Mapping[str, Extent]) -> pd.DataFr
                 total = np.bincount(called.sample_numbers[judged], minlength=len(names))
                 hits = np.bincount(called.sample_numbers[judged], values[judged], len(names))
                 table[column], table[f"{column}_of"] = hits / np.where(total > 0, total, np.nan), total
+    if "state" in cells and "state_confidence" in cells:
+        counts = tally(called, "state", counted).set_axis(names)
+        table = table.join(counts.div(counts.sum(axis=1), axis=0).add_prefix("state_"))
     return table
 
 
