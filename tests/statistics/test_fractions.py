@@ -93,7 +93,7 @@ def test_the_model_recovers_the_s_phase_that_gates_miss(cv):
     shares = {"none": 0.0, "control": 0.3, "much": 0.6}
     wells = {name: {"G1": 0.7 * (1 - s), "S": s, "G2": 0.3 * (1 - s)} for name, s in shares.items()}
     table = summary(simulate_cells(cells=5000, cv=cv, **wells))
-    assert table["model_S"].tolist() == pytest.approx(list(shares.values()), abs=0.04)
+    assert table["model_S"].tolist() == pytest.approx(list(shares.values()), rel=0.1, abs=0.02)
     assert table.loc["much", "S"] < 0.52
 
 

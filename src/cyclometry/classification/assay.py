@@ -7,6 +7,7 @@ nothing but the calls.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -99,8 +100,8 @@ class Calls:
         own = np.where(self._excluded == EXCLUSIONS.index(Exclusion.BORDER), np.int8(_NONE), self._excluded)
         return np.where(self._excluded[self._cell] == _NONE, own, self._excluded[self._cell])
 
-    def columns(self) -> dict[str, pd.Categorical | NDArray[np.generic]]:
-        def words(codes: NDArray[np.integer], names: list[str]) -> pd.Categorical:
+    def columns(self) -> dict[str, Any]:
+        def words(codes: NDArray[np.integer], names: list[str]) -> "pd.Categorical[Any]":
             return pd.Categorical.from_codes(codes, pd.Index(names, dtype=str), validate=False)
 
         return {

@@ -139,4 +139,4 @@ def _ph3_marks_mitoses(experiment: Experiment, condensed: Mask) -> Mask:
     many = unmarked >= np.maximum(_FEWEST_CONDENSED, 0.01 * experiment.count(experiment.usable))
     wiped_out = many & (unmarked > marked)
     experiment.flag(np.flatnonzero(wiped_out), "most condensed cells lack pH3, so M is a lower bound")
-    return ~wiped_out & (marked > 0)
+    return np.asarray(~wiped_out & (marked > 0))

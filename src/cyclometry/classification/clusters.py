@@ -13,15 +13,13 @@ _FRAGMENT_CONTACT = 0.1
 
 
 def call_clusters(experiment: Experiment) -> Rule | None:
-    concavity, size, shape = experiment.column("concavity"), experiment.size(), elongation(experiment)
-    if concavity is None or size is None or shape is None:
+    concavity, waist = experiment.column("concavity"), experiment.column("waist")
+    size, shape = experiment.size(), elongation(experiment)
+    if concavity is None or waist is None or size is None or shape is None:
         return None
     content = dna_content(experiment)
     size = relative(experiment, size)
     # A kidney-shaped nucleus has one notch. Two nuclei side by side have two, which face each other.
-    waist = experiment.column("waist")
-    if waist is None:
-        waist = concavity / 2.5
     notched = concavity > _gate(experiment, "clump_concavity", concavity, 80, (0.06, 0.15))
     pinched = (waist > _gate(experiment, "doublet_waist", waist, 98, (0.06, 0.15))) & (shape > 1.45)
     doublet = pinched & (size > 1.2) & (content.values > 3.4)
@@ -50,6 +48,6 @@ def _gate(
         found = np.clip(np.percentile(ordinary, percentile), *limits) if len(ordinary) else limits[1]
         how = f"above {percentile}% of ordinary nuclei, within {limits[0]} to {limits[1]}"
         gate[batch.samples] = experiment.gates.settle(
-            name, batch.name, found, unit="of the width", how=how, portable=True
+            name, batch.name, float(found), unit="of the width", how=how, portable=True
         )
     return gate[experiment.sample]

@@ -5,7 +5,7 @@ import numpy as np
 from cyclometry.classification.assay import Calls, Rule
 from cyclometry.classification.dna_content import dna_content
 from cyclometry.classification.experiment import Experiment, Rows
-from cyclometry.classification.markers import gate_marker, read_marker
+from cyclometry.classification.markers import Found, gate_marker, read_marker
 from cyclometry.classification.thresholds import NEAREST_GATE, split
 from cyclometry.vocabulary import Phase, Role
 
@@ -19,10 +19,10 @@ def call_edu(experiment: Experiment) -> Rule | None:
     content = dna_content(experiment)
     mid_s = np.abs(content.values - 2.95) < 0.3
 
-    def find(rows: Rows) -> tuple[float, str]:
+    def find(rows: Rows) -> Found:
         found = split(marker.widths[rows])
         if found.positives is not None:
-            return found.foot, "the foot of the negative peak"
+            return Found(found.foot, "the foot of the negative peak")
         # Weak labelling makes a shoulder, not a peak. Cells half way through S phase show where it lies.
         widths, between = marker.widths[rows], mid_s[rows]
         if (
@@ -30,14 +30,14 @@ def call_edu(experiment: Experiment) -> Rule | None:
             and (typical := np.median(widths[between])) > NEAREST_GATE
         ):
             gate = max(NEAREST_GATE, min(found.knee, float(typical) / 2.5))
-            return gate, "between the negative peak and the cells with mid-S DNA"
+            return Found(gate, "between the negative peak and the cells with mid-S DNA")
         tail = between[widths > found.knee]
         if tail.sum() >= max(3, 0.2 * len(tail)):
-            return found.knee, "where the negative peak gives way to cells with mid-S DNA"
-        return found.foot, "beyond the negative peak; positives make no peak of their own"
+            return Found(found.knee, "where the negative peak gives way to cells with mid-S DNA")
+        return Found(found.foot, "beyond the negative peak; positives make no peak of their own")
 
     gated = gate_marker(experiment, marker, find)
-    unmeasured = np.isnan(gated.height)
+    unmeasured = np.isnan(gated.moves)
     positive = gated.positive() & experiment.usable
     cells = experiment.count(experiment.usable)
     dark = experiment.count(positive) <= _FEWEST_POSITIVE_SHARE * cells

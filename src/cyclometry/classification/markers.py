@@ -13,8 +13,8 @@ from cyclometry.classification.thresholds import FEWEST_VALUES, LONE_GATE, NEARE
 
 WIDTHS = "widths above the negative peak"
 _FEWEST_FOR_OWN_PEAK = 40
-# Two people gating one plot by eye differ by about this factor in height above the negatives.
-_PLAUSIBLE_FACTOR = 1.3
+# A plausible move of a gate, as a factor of its height above the negatives; more in a wide valley.
+_PLAUSIBLE_FACTOR, _WIDEST_FACTOR = 1.3, 4.0
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,22 @@ class Marker:
 
 
 @dataclass(frozen=True)
+class Found:
+    """A gate as the data place it."""
+
+    widths: float
+    how: str
+    leeway: float = 1.0
+
+
+@dataclass(frozen=True)
 class GatedMarker:
-    height: Floats
-    """Each row's height above the negative peak, over that of its gate."""
+    moves: Floats
+    """How far above its gate each row lies, in plausible moves of the gate."""
     confidence: Floats
 
     def positive(self, nudge: float = 0) -> Mask:
-        return np.asarray(self.height > _PLAUSIBLE_FACTOR**nudge)
+        return np.asarray(self.moves > nudge)
 
 
 @once
@@ -52,16 +61,18 @@ def read_marker(experiment: Experiment, role: str) -> Marker | None:
     return Marker(role, level, widths, centre, width)
 
 
-def gate_marker(
-    experiment: Experiment, marker: Marker, find: Callable[[Rows], tuple[float, str]]
-) -> GatedMarker:
+def gate_marker(experiment: Experiment, marker: Marker, find: Callable[[Rows], Found]) -> GatedMarker:
     """Gate each batch where `find` says, given its rows, unless the user has said otherwise."""
-    gate, by_hand = experiment.per_sample(), np.zeros(len(experiment.samples), bool)
+    gate, down, up = (experiment.per_sample() for _ in range(3))
+    by_hand = np.zeros(len(experiment.samples), bool)
     for batch in experiment.batches:
         rows = experiment.survey(batch.samples)
-        found, how = find(rows[np.isfinite(marker.widths[rows])])
+        found = find(rows[np.isfinite(marker.widths[rows])])
+        # Nobody moves a gate as far towards the negatives as away from them.
+        leeway = np.clip([np.sqrt(found.leeway), found.leeway], _PLAUSIBLE_FACTOR, [2, _WIDEST_FACTOR])
+        down[batch.samples], up[batch.samples] = np.log(leeway)
         widths = experiment.gates.settle(
-            f"{marker.role}_widths", batch.name, found, unit=WIDTHS, how=how, portable=True
+            f"{marker.role}_widths", batch.name, found.widths, unit=WIDTHS, how=found.how, portable=True
         )
         for sample in batch.samples:
             name = experiment.sample_names[sample]
@@ -82,8 +93,9 @@ def gate_marker(
         reach = np.fmax(np.abs(gate - marker.centre), np.fmax(marker.width, 1e-9))
         height[rows] = 1 + (marker.level[rows] - gate[sample]) / reach[sample]
     experiment.derived[f"{marker.role}_over_gate"] = height
-    distance = np.log(np.maximum(height, 1e-3)) / np.float32(np.log(_PLAUSIBLE_FACTOR))
-    return GatedMarker(height, sureness(distance))
+    distance = np.log(np.maximum(height, 1e-3))
+    move = np.where(distance > 0, up[experiment.sample], down[experiment.sample])
+    return GatedMarker(distance / move, sureness(distance / np.float32(np.log(_PLAUSIBLE_FACTOR))))
 
 
 def _level(experiment: Experiment, role: str) -> Floats | None:

@@ -5,7 +5,7 @@ import numpy as np
 from cyclometry.classification.assay import Calls, Rule
 from cyclometry.classification.dna_content import dna_content
 from cyclometry.classification.experiment import Experiment, Floats, Rows, once
-from cyclometry.classification.markers import GatedMarker, gate_marker, read_marker
+from cyclometry.classification.markers import Found, GatedMarker, gate_marker, read_marker
 from cyclometry.classification.thresholds import split
 from cyclometry.vocabulary import Phase, Role
 
@@ -23,7 +23,7 @@ def gated_ph3(experiment: Experiment) -> GatedMarker | None:
         return None
     content = dna_content(experiment).values
 
-    def find(rows: Rows) -> tuple[float, str]:
+    def find(rows: Rows) -> Found:
         # Mitoses are a few in a hundred of all cells, but a fair share of those near 4N.
         near_4n = rows[(content[rows] > 3) & (content[rows] < 5)]
         for chosen, name in ((near_4n, "3N to 5N cells"), (rows, "all cells")):
@@ -31,14 +31,14 @@ def gated_ph3(experiment: Experiment) -> GatedMarker | None:
             if found.positives is not None:
                 gate = _clear_of_g1(found.valley, marker.widths[rows], content[rows])
                 raised = ", raised until most positives are 4N" if gate > found.valley else ""
-                return gate, f"the valley among {name}{raised}"
+                return Found(gate, f"the valley among {name}{raised}", found.leeway)
         # A handful of mitoses makes no peak, but it does show how bright a mitosis is.
         brightest = np.sort(marker.widths[near_4n])[-3:]
         gate = max(
             min(_LONE_MARGIN * found.foot, _FURTHEST_LONE_GATE),
             float(np.median(brightest)) / 6 if len(brightest) else 0,
         )
-        return gate, "well beyond the negative peak; positives make no peak of their own"
+        return Found(gate, "well beyond the negative peak; positives make no peak of their own")
 
     return gate_marker(experiment, marker, find)
 
@@ -64,7 +64,7 @@ def call_ph3(experiment: Experiment) -> Rule | None:
     for batch in experiment.batches:
         works[batch.samples] = positives[batch.samples].sum() > 0.0005 * cells[batch.samples].sum()
     experiment.flag(np.flatnonzero(~works & (cells > 0)), "pH3 has no signal, so G2 and M are not told apart")
-    tells_g2 = works[experiment.sample] & ~np.isnan(gated.height)
+    tells_g2 = works[experiment.sample] & ~np.isnan(gated.moves)
 
     def rule(calls: Calls, nudge: float) -> None:
         surest = np.minimum(calls.confidence, gated.confidence) if nudge == 0 else 0.0

@@ -33,6 +33,8 @@ class Split:
     """The middle of the gap below the positives; the foot, if they make no peak."""
     positives: float | None
     """The peak of the positives."""
+    leeway: float = 1.0
+    """The factor by which a gate can leave `valley`, either way, and still lie in the gap."""
 
 
 def negative_peak(values: Floats) -> tuple[float, float]:
@@ -125,7 +127,8 @@ def split(widths: Floats) -> Split:
     foot_index = nearest + np.argmax(gap <= max(1.25 * gap.min() + run_out, height[floor].max()))
     middle = (density.x[floor[0]] + density.x[floor[-1]]) / 2
     foot = min(expand(density.x[foot_index]), _FURTHEST_FOOT)
-    return Split(foot, foot, expand(middle), expand(density.x[positives]))
+    leeway = expand(density.x[floor[-1]]) / expand(middle)
+    return Split(foot, foot, expand(middle), expand(density.x[positives]), leeway)
 
 
 def _positive_summit(density: Density, nearest: int, lone: int) -> int | None:

@@ -31,8 +31,9 @@ _TAIL_DEGREES = 31
 # Debris fades upwards and clumps fade downwards.
 _STRAYS = np.stack([np.exp(-3 * _CENTRES), np.exp(-0.5 * ((_CENTRES - np.log(6.5)) / 0.25) ** 2)])
 _G1, _POLYNOMIAL, _WAVE, _G2, _STRAY = 0, slice(1, 4), 4, 5, slice(6, 8)
-# In cells: how firmly a small sample is held to an even S phase and to a twofold spacing.
-_EVEN_S_PRIOR = 10
+# In cells: how firmly a small sample is held to the usual shape of S phase, and to a twofold spacing.
+# DNA is copied fastest in mid S, so EdU-positive cells gather at its two ends.
+_USUAL_S = 20 * np.array([0.42, 0.16, 0.42])
 _SPACING_PRIOR = 5
 
 
@@ -149,7 +150,7 @@ def _improve(fit: _Fit, observed: Floats, rounds: int) -> _Fit:
         # The amounts are cheap to refit and slow to settle, so they get several steps to each of the shapes.
         for _ in range(8):
             surplus = observed / ((cells[:, None] @ shapes)[:, 0] + 1e-9)
-            cells = _evened(cells * (shapes @ surplus[:, :, None])[:, :, 0])
+            cells = _steadied(cells * (shapes @ surplus[:, :, None])[:, :, 0])
         owned = spikes * surplus.astype(np.float32)[:, None]
         amounts = cells[:, : _G2 + 1, None] * fit.recipes()
         fit = _moved(replace(fit, cells=cells), owned, trust, distances, amounts)
@@ -190,9 +191,9 @@ def _spikes(distances: Floats) -> tuple[Floats, Floats]:
     return _summing_to_one(falling ** ((_TAIL_DEGREES + 1) // 2)), falling * (1 + 1 / _TAIL_DEGREES)
 
 
-def _evened(cells: Floats) -> Floats:
+def _steadied(cells: Floats) -> Floats:
     in_s = cells[:, _POLYNOMIAL].sum(axis=1, keepdims=True)
-    cells[:, _POLYNOMIAL] = in_s * _summing_to_one(cells[:, _POLYNOMIAL] + _EVEN_S_PRIOR / 3)
+    cells[:, _POLYNOMIAL] = in_s * _summing_to_one(cells[:, _POLYNOMIAL] + _USUAL_S)
     return cells
 
 

@@ -56,7 +56,8 @@ def field_counts(fields: pd.DataFrame | None) -> pd.DataFrame:
     if fields is None or "sample" not in fields:
         return pd.DataFrame({"fields": [], "failed": [], "problem": []})
     problem = fields.get("problem", pd.Series(index=fields.index, dtype=str)).replace("", None)
-    return problem.groupby(fields["sample"].astype(str)).agg(fields="size", failed="count", problem="first")
+    groups = problem.groupby(fields["sample"].astype(str))
+    return pd.DataFrame({"fields": groups.size(), "failed": groups.count(), "problem": groups.first()})
 
 
 def unread(names: list[str], fields: pd.DataFrame | None) -> np.typing.NDArray[np.bool_]:
@@ -128,7 +129,7 @@ def _sensitive(called: Called, counts: pd.DataFrame) -> Iterator[Concern]:
     share, shift = counts.to_numpy() / cells, called.gate_shift.to_numpy()
     error = np.sqrt(np.maximum(share * (1 - share), 0.01) / cells)
     # The mitotic index is small, so it is judged against its own size.
-    large = np.where(counts.columns == Phase.M, np.clip(0.25 * share, 0.015, 0.1), 0.1)
+    large = np.where(counts.columns == Phase.M, np.clip(0.15 * share, 0.015, 0.1), 0.1)
     for sample, phase in np.argwhere((shift > large) & (shift > 2 * error) & (cells >= FAILS_BELOW_CELLS)):
         points = 100 * shift[sample, phase]
         reason = f"sensitive to the gates: {counts.columns[phase]} moves by {points:.1f} points"

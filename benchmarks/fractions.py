@@ -1,0 +1,175 @@
+"""How far the fractions can be trusted, on real tables and plates, and how fast they come."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import cyclometry as cy
+from benchmarks.datasets import parser, run_plate
+from benchmarks.printing import print_table
+from cyclometry.simulation.tables import CYCLING, simulate_cells
+from cyclometry.statistics.counting import counted_rows
+from cyclometry.statistics.fractions import summarise
+
+SIRNA = ("hochegger_sirna", "hochegger_sirna_3plates")
+CONDITION = ["plate", "cell_line", "condition"]
+
+# The child reports its own time and memory, so that making the table is not counted.
+_TIMED_COMMAND = """
+import atexit, resource, sys, time
+from cyclometry.cli import main
+atexit.register(lambda: print(time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))
+sys.exit(main())
+"""
+
+
+def read_table(data, name, controls=()):
+    table = pd.read_csv(data / "tables" / f"{name}.csv.gz")
+    table = table.rename(columns={"dna": "dna_total", "edu": "edu_mean", "ph3": "ph3_mean"})
+    control = table["condition"].isin(controls) if controls else False
+    return table.assign(sample=table["plate"].astype(str) + table["well"], control=control)
+
+
+def tables(data, _):
+    for name in SIRNA:
+        for controls in (("NT", "SCR"), ()):
+            cells = cy.classify(read_table(data, name, controls)).cells
+            ours, theirs = cells["phase"].str.lower(), cells["ref_phase"].str.lower()
+            agree = (ours == theirs) | ((ours == "stalled s") & theirs.isin(["g1", "g2/m"]))
+            case = f"{name}, {'with' if controls else 'without'} controls"
+            yield f"{case}: agreement with ref_phase", f"{agree.mean():.1%}"
+            excess = (ours == "sub-g1").astype(float) - (theirs == "sub-g1")
+            arrested = cells["condition"] == "CCNA2"
+            worst = excess[arrested].groupby(cells["sample"]).mean().abs().max()
+            g2 = (ours[arrested] == "g2/m").mean()
+            yield f"{case}: CCNA2 in G2/M; worst well's sub-G1 error", f"{g2:.0%}; {100 * worst:.1f} points"
+    for name in (*SIRNA, "hochegger_edu_ph3", "dyedrop_edu_ph3"):
+        table = read_table(data, name)
+        cells = cy.classify(table).cells
+        positive = cells["ref_phase"] == "S" if name in SIRNA else cells["phase"] == "S"
+        samples = summarise(cy.classify(table.drop(columns="edu_mean"))).set_index("sample")
+        groups = [table[column] for column in CONDITION] if "condition" in table else table["well"]
+        errors = [
+            (table["sample"].map(samples[column]) - positive).groupby(groups).mean().abs().mean()
+            for column in ("model_S", "S")
+        ]
+        yield (
+            f"{name}, EdU withheld: error of S by model; by gates",
+            "{:.1f}; {:.1f} points".format(*np.multiply(errors, 100)),
+        )
+        negative = cy.classify(table[~positive]).cells
+        yield f"{name}, S cells removed: called S", f"{(negative['phase'] == 'S').mean():.2%}"
+        if "ph3_mean" in table:
+            yield f"{name}: mitotic index", f"{(cells['phase'] == 'M').mean():.1%}"
+
+
+def rpe1(data, out):
+    folder = data / "rpe1-edu"
+    channels = {"dna": 1, "edu": 2}
+    results = cy.run(
+        folder / "images",
+        out=out,
+        channels=channels,
+        axes="CYX",
+        pixel_size_um=1.2,
+        samples=folder / "samples.csv",
+    )
+    cells = results.cells[counted_rows(results.cells)]
+    g1 = cells.loc[cells["phase"] == "G1", "dna_content"]
+    yield "CV of G1 cells: SD over mean; by quartiles", f"{g1.std() / g1.mean():.1%}; {_robust_cv(g1):.1%}"
+    yield "sub-G1", f"{(cells['phase'] == 'sub-G1').mean():.1%}"
+    treatment = cells["sample"].astype(str).map(results.samples.set_index("sample")["treatment"])
+    for name, share in (cells["phase"] == "S").groupby(treatment).mean().items():
+        yield f"S under {name}", f"{share:.1%}"
+
+
+def _robust_cv(values):
+    low, middle, high = values.quantile([0.25, 0.5, 0.75])
+    return (high - low) / 1.349 / middle
+
+
+def bbbc013(data, out):
+    folder = data / "bbbc013-plate"
+    samples = cy.run(
+        folder / "images", out=out, channels={"dna": 1}, pixel_size_um=1.0, samples=folder / "platemap.csv"
+    ).samples
+    yield (
+        "wells whose verdict says that no peaks are resolved",
+        f"{samples['reasons'].str.contains('no resolved').sum()} of {len(samples)}",
+    )
+    yield "wells with a G1 fraction", samples["G1"].count() if "G1" in samples else 0
+    yield "median mitotic index, from chromatin", f"{samples['M'].median():.1%}"
+
+
+def ht29(data, out):
+    results = run_plate(data, out)
+    samples = results.samples.set_index("sample")
+    yield (
+        "median well: G1 CV; 4N over 2N",
+        f"{samples['g1_cv'].median():.1%}; {samples['peak_ratio'].median():.2f}",
+    )
+    yield (
+        "five highest mitotic indices",
+        ", ".join(f"{well} {share:.1%}" for well, share in samples["M"].nlargest(5).items()),
+    )
+    shifts = 100 * samples["M_gate_shift"]
+    yield "M moves with the gates: B19; median well", f"{shifts['B19']:.1f}; {shifts.median():.1f} points"
+    clumps = samples["excluded_cluster"] / (samples["cells"] + samples["excluded_cluster"])
+    yield "clusters: median well; most", f"{clumps.median():.1%}; {clumps.max():.1%}"
+    yield (
+        "polyploid: median well; most",
+        f"{samples['polyploid'].median():.1%}; {samples['polyploid'].max():.1%}",
+    )
+    for well, row in samples[samples["verdict"] != "ok"].iterrows():
+        yield f"{well}: {row['verdict']}", row["reasons"]
+
+    rows = results.features.assign(sample=results.cells["sample"].to_numpy())
+    alone = cy.classify(rows.drop(columns=rows.filter(like="ph3_").columns)).cells
+    whole, marked = ~rows["touches_border"], cy.classify(rows).cells["ph3_over_gate"] > 1
+    found = alone["phase"] == "M"
+    yield (
+        "pH3 withheld: positives called M; negatives",
+        f"{found[whole & marked].mean():.0%}; {found[whole & ~marked].mean():.1%}",
+    )
+
+
+def speed(_, out):
+    wells = {f"well{number}": CYCLING for number in range(384)}
+    cells = simulate_cells(cells=7813, markers=("edu", "ph3"), **wells)
+    cells = cells.rename(columns={"dna_total": "dna", "edu_mean": "edu", "ph3_mean": "ph3"})
+    out.mkdir()
+    cells[["sample", "dna", "edu", "ph3"]].to_parquet(out / "cells.parquet")
+    command = [
+        sys.executable,
+        "-c",
+        _TIMED_COMMAND,
+        "classify",
+        out / "cells.parquet",
+        "--out",
+        out / "results",
+    ]
+    seconds, kilobytes = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()[
+        -2:
+    ]
+    yield (
+        f"classify, {len(cells):,} simulated cells in 384 wells",
+        f"{float(seconds):.1f} CPU s, {int(kilobytes) / 1e6:.2f} GB",
+    )
+
+
+PARTS = {part.__name__: part for part in (tables, rpe1, bbbc013, ht29, speed)}
+
+
+def main():
+    arguments = parser(__doc__, PARTS).parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        for name in arguments.parts:
+            print_table(name, ["Figure", "Measured"], PARTS[name](arguments.data, Path(folder, name)))
+
+
+if __name__ == "__main__":
+    main()
