@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from cyclometry.inputs import units
+from cyclometry.inputs.channel_names import role_named
 from cyclometry.inputs.field import Field, Source, Unreadable
 from cyclometry.inputs.headers import Headers, unreadable
 from cyclometry.inputs.plates.plate import Plate
@@ -216,7 +217,9 @@ class _Assembly:
 
     def _names_in(self, channel: str, header: Field) -> list[str]:
         if len(header.channels) == 1:
-            return [self.plate.channel_names.get(channel) or header.channels[0] or self._name(channel)]
+            given, own = self.plate.channel_names.get(channel, ""), header.channels[0]
+            says_more = role_named(own) and role_named(given) in (None, role_named(own))
+            return [own if says_more else given or own or channel]
         label = self._name(channel)
         return [
             name or (label and f"{label} {number}") for number, name in enumerate(header.channels, start=1)

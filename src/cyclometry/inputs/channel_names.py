@@ -6,7 +6,7 @@ from functools import lru_cache
 from cyclometry.vocabulary import Role
 
 _ROLE_WORDS = {
-    Role.DNA: r"dapi|hoechst|draq ?5|sir ?dna|spy ?\d+ ?dna"
+    Role.DNA: r"dapi|hoechst|h ?33342|draq ?5|sir ?dna|spy ?\d+ ?dna"
     r"|propidium|to ?pro ?3|nuc ?blue|fx ?cycle|^dna\d*$|^pi$",
     Role.HISTONE: r"(?<![a-z])h2b(?![a-z])|h2b(?=[a-z]?[cgyrb]fp|mcherry)|^histone$",
     Role.MPM2: r"mpm ?2",

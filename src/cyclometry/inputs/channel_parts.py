@@ -41,7 +41,11 @@ def split_names(names: Collection[str], known: Collection[str] = ()) -> dict[str
         rf"|(?<!{_LETTER})(?:{_NUMBERED})(?:(?!{_LETTER})|(?=[ztms]\d))",
         re.IGNORECASE,
     )
+    several = re.compile(rf"(?<![^\W_])(?:{words})(?:_(?:{words}))+(?![^\W_])", re.IGNORECASE)
     options = {name: list(_splits(name, part)) for name in names}
+    for name, splits in options.items():
+        if len(splits) > 1:  # As in x_YFP_RFP, a file with two channels.
+            splits[:0] = _splits(name, several)
     channels: dict[tuple[str, str], set[str]] = defaultdict(set)
     for splits in options.values():
         for before, channel, after in splits:

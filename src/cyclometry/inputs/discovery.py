@@ -180,7 +180,7 @@ def _instrument_plates(listing: Listing, chosen: set[str], notes: list[str]) -> 
     for find, _ in LAYOUTS:
         found = list(find(listing))
         listing.take(plane.path for plate in found for plane in plate.planes)
-        listing.take(path for plate in found for path in plate.projections)
+        listing.take(path for plate in found for path in plate.extras)
         for plate in found:
             if chosen and plate.index not in chosen:
                 plate.planes = [plane for plane in plate.planes if plane.path in chosen]

@@ -23,13 +23,18 @@ _PLANE = re.compile(r"(?:^|[/\\])s_((?:[CZTL]\d+)+)\.tif$", re.IGNORECASE)
 def describe(path: Path) -> list[Scene]:
     from oiffile import OifFile
 
-    if path.suffix.lower() == ".oif" and not path.with_name(f"{path.name}.files").is_dir():
+    folder = path.with_name(f"{path.name}.files")
+    if path.suffix.lower() == ".oif" and not folder.is_dir():
         raise InputError(
             f"{path} keeps its pixels in the folder {path.name}.files. Copy that folder beside it."
         )
     with OifFile(path) as file:
         stated: Any = file.mainfile
-        numbered = {_numbers(match[1]): name for name in file.glob("*") if (match := _PLANE.search(name))}
+        # The library's own listing of an OIF's folder is empty if the path has square brackets.
+        listed = (
+            file.glob("*") if file.is_oib else [f"{folder.name}/{each.name}" for each in folder.iterdir()]
+        )
+        numbered = {_numbers(match[1]): name for name in listed if (match := _PLANE.search(name))}
     if not numbered:
         return []
 
@@ -89,7 +94,7 @@ def _read(path: Path, names: dict[Index, str], window: Window) -> RawImage:
     with OifFile(path) as file:
 
         def read_plane(index: Index, inner: Window) -> RawImage:
-            with file.open_file(names[index]) as stream, TiffFile(stream, name=names[index]) as tiff:
+            with file.open_file(names[index]) as stream, TiffFile(stream) as tiff:
                 return read_page(tiff.pages.first, inner)
 
         return gather(window, 2, read_plane)

@@ -69,5 +69,5 @@ def count_time_from_one(plate: Plate) -> Plate:
 def without_projections(plate: Plate) -> None:
     """Drop the projections, at z 0, of every channel that also has planes."""
     stacked = {plane.channel for plane in plate.planes if plane.z}
-    plate.projections = [plane.path for plane in plate.planes if not plane.z and plane.channel in stacked]
+    plate.extras += [plane.path for plane in plate.planes if not plane.z and plane.channel in stacked]
     plate.planes = [plane for plane in plate.planes if plane.z or plane.channel not in stacked]

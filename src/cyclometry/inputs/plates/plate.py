@@ -31,8 +31,8 @@ class Plate:
     name: str
     folder: str
     planes: list[Plane] = field(default_factory=list)
-    projections: list[str] = field(default_factory=list)
-    """Paths that belong to the plate but repeat its planes."""
+    extras: list[str] = field(default_factory=list)
+    """Paths that belong to the plate but are no planes of it, such as projections."""
     index: str | None = None
     """The path of the instrument's own list of files."""
     channel_names: dict[str, str] = field(default_factory=dict)

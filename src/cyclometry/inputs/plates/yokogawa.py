@@ -34,6 +34,10 @@ def find(listing: Listing) -> Iterator[Plate]:
     for plate in with_unlisted(indexed, listing, _by_name):
         without_projections(plate)
         _merge_actions(plate)
+        corrections = [
+            name for name in listing.folders.get(plate.folder, ()) if name.startswith(("SC_", "DC_"))
+        ]
+        plate.extras.extend(str(Path(plate.folder, name)) for name in corrections)
         if plate.index and (detail := Path(plate.folder, "MeasurementDetail.mrf")).is_file():
             with blaming(detail):
                 _describe_channels(plate, detail, listing)

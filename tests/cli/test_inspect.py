@@ -1,0 +1,78 @@
+import json
+import shlex
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+
+from cyclometry.cli import main
+from cyclometry.inputs.single import SceneSource
+from cyclometry.simulation import simulate_scene
+
+
+@pytest.fixture
+def plate(tmp_path):
+    folder = tmp_path / "my plate"
+    folder.mkdir()
+    image = simulate_scene((128, 128), cells=8).channels["dna"][0]
+    for name in ("A01f00d0", "A01f00d1", "B02f00d0", "B02f00d1", "C03f00d0"):
+        tifffile.imwrite(folder / f"p_{name}.tif", image)
+    return folder
+
+
+def test_it_says_what_is_there_missing_and_needed_without_reading_pixels(plate, capsys, monkeypatch):
+    monkeypatch.delattr(SceneSource, "read")
+    assert main(["inspect", str(plate)]) == 0
+    text = capsys.readouterr().out
+    for said in ("3 fields in 3 samples", "A01, B02, C03", "p_C03_f0 is missing channel d1"):
+        assert said in text
+    assert text.rstrip().endswith("--pixel-size UM --channel dna=NUMBER --out results")
+
+
+def test_the_command_to_paste_repeats_the_options_and_needs_nothing_more(plate, capsys):
+    options = ["--channel", "dna=1", "--pixel-size", "0.65", "--wells", "A1,B2", "--no-ploidy"]
+    main(["inspect", str(plate), *options])
+    text = capsys.readouterr().out
+    assert "Ready to run" in text
+    assert shlex.split(text.splitlines()[-1]) == [
+        "cyclometry",
+        "run",
+        str(plate),
+        *options,
+        "--out",
+        "results",
+    ]
+
+
+def test_json_has_each_fields_six_facts_and_nothing_else(plate, capsys):
+    main(["inspect", str(plate), "--json", "--pixel-size", "0.5"])
+    fields = json.loads(capsys.readouterr().out)["fields"]
+    assert len(fields) == 3
+    assert fields[0] == {
+        "field": "p_A01_f0", "sample": "A01", "well": "A01", "shape": [2, 128, 128], "channels": ["d0", "d1"],
+        "spacing_um": [0.5, 0.5],
+    }  # fmt: skip
+
+
+def test_wells_that_only_the_sheet_or_only_the_disk_has_are_listed(plate, tmp_path, capsys):
+    (tmp_path / "map.csv").write_text("well,treatment\nA1,DMSO\nC3,drug\nH12,drug\n")
+    main(["inspect", str(plate), "--samples", str(tmp_path / "map.csv")])
+    notes = capsys.readouterr().out.partition("Notes")[2]
+    assert "H12" in notes
+    assert "B02" in notes
+
+
+@pytest.mark.parametrize("roles", [[], ["--channel", "dna=1"]])
+def test_the_preview_outlines_nuclei_on_each_channel(roles, plate, tmp_path):
+    out = tmp_path / "preview.png"
+    assert main(["inspect", str(plate), "--preview", "--out", str(out), *roles]) == 0
+    picture = cv2.imread(str(out))
+    for panel in np.hsplit(picture, 2):
+        assert (panel[..., 0] != panel[..., 2]).sum() > 500
+
+
+def test_the_preview_is_never_written_among_the_images(plate, capsys, monkeypatch):
+    monkeypatch.chdir(plate)
+    assert main(["inspect", ".", "--preview", "--out", "here.png"]) == 2
+    assert "never written to" in capsys.readouterr().err
