@@ -1,0 +1,92 @@
+"""Contrast as the networks expect it: background at zero and nearby nuclei at about one.
+
+Everything here works on images already resampled to the networks' scale, so windows are in pixels.
+"""
+
+from typing import cast
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from cyclometry.image import FloatImage
+
+_BLOCK_PX = 4
+_BACKGROUND_BLOCKS = 21
+_PEAK_BLOCKS = 13
+_NOISE_FLOOR = 10.0
+"""The least contrast that is stretched to one, in standard deviations of the noise."""
+_LOCAL_RANGE = (0.3, 3.0)
+"""How far the local brightness may stray from the whole image's."""
+
+
+def resize_planes(image: FloatImage, shape: tuple[int, int]) -> FloatImage:
+    """Resample each plane to (y, x), averaging when it shrinks."""
+    if image.shape[1:] == shape:
+        return image
+    method = cv2.INTER_AREA if shape[0] * shape[1] < image[0].size else cv2.INTER_LINEAR
+    return cast(
+        FloatImage, np.stack([cv2.resize(plane, shape[::-1], interpolation=method) for plane in image])
+    )
+
+
+def even_contrast(
+    image: FloatImage, planes_per_nucleus: float = 1.0, level: float | None = None
+) -> FloatImage:
+    """Remove offset, gain and shading, without stretching the noise of an empty field.
+
+    `level` is the brightness of a typical nucleus above background, if the image is too small to tell.
+    """
+    height, width = image.shape[1:]
+    blocks = resize_planes(image, (-(-height // _BLOCK_PX), -(-width // _BLOCK_PX)))
+    background = np.stack([_background(plane) for plane in blocks])
+    # The median keeps hot pixels and small specks from setting the brightness around them.
+    signal = np.stack([cv2.medianBlur(plane, 3) for plane in blocks - background])
+    noise = _noise(image)
+    if level is None:
+        level = _typical_brightness(signal, noise)
+
+    peak = np.stack([cv2.dilate(plane, np.ones((_PEAK_BLOCKS,) * 2, np.uint8)) for plane in signal])
+    if len(image) > 1:
+        peak = ndimage.maximum_filter1d(peak, 2 * round(planes_per_nucleus) + 1, axis=0)
+    peak = np.clip(peak, _LOCAL_RANGE[0] * level, _LOCAL_RANGE[1] * level)
+    peak = np.stack([cv2.blur(plane, (_PEAK_BLOCKS,) * 2) for plane in peak])
+    peak = np.maximum(peak, _NOISE_FLOOR * noise)
+    if not peak.all():
+        return np.zeros_like(image)
+
+    contrast = image - resize_planes(background, (height, width))
+    # 2c / (1 + |c|) of the contrast c is bounded, so nothing bright can drown its neighbours.
+    contrast /= 0.5 * (resize_planes(peak, (height, width)) + np.abs(contrast))
+    return contrast
+
+
+def _background(plane: FloatImage) -> FloatImage:
+    window = np.ones((_BACKGROUND_BLOCKS,) * 2, np.uint8)
+    opened = cv2.morphologyEx(cv2.medianBlur(plane, 3), cv2.MORPH_OPEN, window)
+    return cast(FloatImage, cv2.blur(opened, (_PEAK_BLOCKS,) * 2))
+
+
+def _noise(image: FloatImage) -> float:
+    """The standard deviation of 2 x 2 means, from the quietest quarter of the image."""
+    height, width = image.shape[1:]
+    if min(height, width) < 4:
+        return 0.0
+    planes = image[:: max(1, len(image) // 8), : height // 2 * 2, : width // 2 * 2]
+    halved = resize_planes(planes, (height // 2, width // 2))
+    twist = halved[:, :-1:2, :-1:2] - halved[:, 1::2, :-1:2] - halved[:, :-1:2, 1::2] + halved[:, 1::2, 1::2]
+    lower_quartile_of_normal = 0.3186
+    return _quantile(np.abs(twist), 0.25) / (2 * lower_quartile_of_normal)
+
+
+def _typical_brightness(signal: FloatImage, noise: float) -> float:
+    visible = signal[signal > 4 * noise]
+    if visible.size == 0:
+        return 0.0
+    # In a sparse field most of what clears the noise is haze, so look again above it.
+    return _quantile(visible[visible >= 0.25 * _quantile(visible, 0.9)], 0.8)
+
+
+def _quantile(values: FloatImage, share: float) -> float:
+    rank = int(share * (values.size - 1))
+    return float(np.partition(values.ravel(), rank)[rank])

@@ -1,0 +1,104 @@
+"""Runs a network over an image of any size, at the scale that it was trained for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import cast
+
+import cv2
+import numpy as np
+
+from cyclometry.image import FloatImage, Spacing
+from cyclometry.learning.runtime import shipped_network
+from cyclometry.segmentation.network_contrast import even_contrast, resize_planes
+
+WORKING_DIAMETER_PX = 18.0
+"""The diameter at the middle of the networks' range, and the unit of their size output."""
+MOST_PLANES_PER_NUCLEUS = 5.0
+
+_STRIDE_PX = 16
+_PLANE_TILE = (1, 1280, 1280)
+_STACK_TILE = (48, 384, 384)
+_HALO = (8, 64, 64)
+
+
+@dataclass(frozen=True)
+class Maps:
+    """What a network says about a resampled image. A cell is 2 x 2 of its pixels."""
+
+    foreground: FloatImage
+    """Log-odds of lying in a nucleus, (z, y, x) in pixels."""
+    direction: FloatImage
+    """Towards the centre of the nucleus, (z, y, x, 3) in cells; short where the network is unsure."""
+    size: FloatImage
+    """Logarithm of the nucleus's diameter over the working diameter, (z, y, x) in cells."""
+
+
+def working_shape(
+    shape: tuple[int, ...], spacing_um: Spacing, diameter_um: float, diameter_px: float
+) -> tuple[int, int, int]:
+    """The shape at which nuclei are `diameter_px` wide. Planes are pooled if thin, and never invented."""
+    depth = round(shape[0] * spacing_um[0] * MOST_PLANES_PER_NUCLEUS / diameter_um)
+    height, width = (
+        2 * max(1, round(shape[axis] * spacing_um[axis] * diameter_px / diameter_um / 2)) for axis in (1, 2)
+    )
+    return min(max(depth, 1), shape[0]), height, width
+
+
+def resample(image: FloatImage, shape: tuple[int, int, int]) -> FloatImage:
+    image = resize_planes(image, shape[1:])
+    if len(image) == shape[0]:
+        return image
+    rows = image.reshape(len(image), -1)
+    pooled = cv2.resize(rows, (rows.shape[1], shape[0]), interpolation=cv2.INTER_AREA)
+    return cast(FloatImage, pooled.reshape(shape))
+
+
+def predict(image: FloatImage, planes_per_nucleus: float = 1.0) -> Maps:
+    """The maps of a resampled image whose height and width are even."""
+    is_stack = len(image) > 1
+    network = shipped_network("nuclei_3d" if is_stack else "nuclei_2d")
+    depth, height, width = image.shape
+    contrast = np.pad(
+        even_contrast(image, planes_per_nucleus),
+        [(0, 0), (0, -height % _STRIDE_PX), (0, -width % _STRIDE_PX)],
+    )
+    cells = (depth, contrast.shape[1] // 2, contrast.shape[2] // 2)
+    foreground = np.empty_like(contrast)
+    direction = np.zeros((*cells, 3), np.float32)
+    size = np.empty(cells, np.float32)
+
+    tile = _STACK_TILE if is_stack else _PLANE_TILE
+    spans = [
+        _spans(*axis) for axis in zip(contrast.shape, tile, _HALO, (1, _STRIDE_PX, _STRIDE_PX), strict=True)
+    ]
+    for along_axes in product(*spans):
+        seen, kept, inner = zip(*along_axes, strict=True)
+        tile_foreground, tile_direction, tile_size = network(np.ascontiguousarray(contrast[seen])[:, None])
+        foreground[kept] = tile_foreground[inner]
+        direction[_in_cells(kept)][..., -tile_direction.shape[-1] :] = tile_direction[_in_cells(inner)]
+        size[_in_cells(kept)] = tile_size[_in_cells(inner)]
+
+    inside = (slice(None), slice(0, height), slice(0, width))
+    return Maps(
+        np.ascontiguousarray(foreground[inside]),
+        np.ascontiguousarray(direction[_in_cells(inside)]),
+        np.ascontiguousarray(size[_in_cells(inside)]),
+    )
+
+
+def _spans(length: int, tile: int, halo: int, stride: int) -> Iterator[tuple[slice, slice, slice]]:
+    """Along one axis: what each tile sees, the part of that which is kept, and that part within the tile.
+
+    Tiles start on the network's stride and overlap by the halo, so their maps join without a seam.
+    """
+    count = 1 if length <= tile else -(-(length - 2 * halo) // (tile - 2 * halo))
+    step = (length - 2 * halo) / count
+    cuts = [0, *(round((halo + index * step) / stride) * stride for index in range(1, count)), length]
+    for start, stop in zip(cuts, cuts[1:], strict=False):
+        first = max(start - halo, 0)
+        yield slice(first, stop + halo), slice(start, stop), slice(start - first, stop - first)
+
+
+def _in_cells(region: tuple[slice, ...]) -> tuple[slice, ...]:
+    return region[0], *(slice(span.start // 2, span.stop // 2) for span in region[1:])
