@@ -9,6 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 from cyclometry import __version__
 from cyclometry.cli.classify import classify
 from cyclometry.cli.demo import demo
+from cyclometry.cli.inspect import inspect
 from cyclometry.cli.run import run
 from cyclometry.cli.segment import segment
 from cyclometry.errors import CyclometryError
@@ -24,7 +25,7 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
 )
-_COMMANDS: tuple[Callable[..., object], ...] = (demo, run, segment, classify)
+_COMMANDS: tuple[Callable[..., object], ...] = (demo, inspect, run, segment, classify)
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 
