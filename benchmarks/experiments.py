@@ -34,7 +34,7 @@ def _report(title, run, figures, data, methods):
 
 
 def _counted(cells):
-    return cells[cells["excluded"].fillna("") == ""]
+    return cells[cells["excluded"].isna() | (cells["excluded"] == "")]
 
 
 def _plate_figures(data, results):
@@ -47,6 +47,7 @@ def _plate_figures(data, results):
     (g1, g1_width), (g2, _) = _peak(dna, 1.5, 2.7), _peak(dna, 3.2, 5.0)
     wells = samples.set_index("well")
     alike = ratios.between(0.9, 1.2)
+    empty = wells.loc[_NEARLY_EMPTY_WELL]
     ranks = wells["M"].rank(ascending=False, method="max")
     return {
         "wells with 0.9 to 1.2 times CellProfiler's nuclei": f"{alike.sum()} of {len(ratios)}",
@@ -56,7 +57,7 @@ def _plate_figures(data, results):
         f"rank in mitotic index of {', '.join(_MITOTIC_WELLS)}": ", ".join(
             f"{ranks[well]:.0f}" for well in _MITOTIC_WELLS
         ),
-        f"verdict on the nearly empty {_NEARLY_EMPTY_WELL}": wells.loc[_NEARLY_EMPTY_WELL, "verdict"],
+        f"verdict on the nearly empty {_NEARLY_EMPTY_WELL}": f"{empty['verdict']}: {empty['reasons']}",
     }
 
 
