@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter
 
 import cyclometry as cy
 from cyclometry.classification.calls import classify
-from cyclometry.simulation import Population, simulate_scene
+from cyclometry.simulation import Optics, Population, simulate_scene
 from cyclometry.statistics.fractions import summarise
 
 SPACING_UM = (0.65, 0.65)
@@ -128,3 +128,12 @@ def test_measuring_an_empty_field_gives_no_cells():
         {"dna": np.zeros((40, 40)), "ph3": np.zeros((40, 40))}, np.zeros((40, 40), int), SPACING_UM
     )
     assert summarise(classify(empty))[["cells", "verdict"]].values.tolist() == [[0, "failed"]]
+
+
+def test_a_stack_gives_ploidy_to_whole_nuclei_however_the_light_fades():
+    optics = Optics(fading={"dna": 3})
+    stack = simulate_scene((36, 220, 220), cells=260, arrangement="tissue", optics=optics, seed=1)
+    cells = classify(cy.measure(stack.channels, stack.labels, stack.spacing_um)).cells
+    truth = cells["label"].map(stack.truth.set_index("label")["phase"])
+    assert cells.loc[cells["touches_z"], "dna_content"].isna().all()
+    assert (cells.loc[(truth == "G1") & cells["excluded"].isna(), "phase"] == "G1").mean() > 0.8

@@ -15,9 +15,13 @@ from cyclometry.classification.dna_content import dna_content
 from cyclometry.classification.edu import call_edu
 from cyclometry.classification.exclusions import screen_rows
 from cyclometry.classification.experiment import Concern, Experiment
+from cyclometry.classification.fucci import call_fucci
 from cyclometry.classification.gates import Gate, Overrides
 from cyclometry.classification.pairs import call_pairs
 from cyclometry.classification.ph3 import call_ph3
+from cyclometry.classification.states import call_states
+from cyclometry.classification.states_model import StateModel
+from cyclometry.classification.visibility import screen_tissue
 from cyclometry.errors import SettingsError
 from cyclometry.settings import Sensor
 from cyclometry.vocabulary import REPORTER_ROLES
@@ -62,23 +66,27 @@ def classify(
     fucci: Sensor | None = None,
     overrides: Overrides | None = None,
     whole_dna: bool = True,
+    state_model: StateModel | None = None,
 ) -> Called:
     """Call every row's phase, with gates found from the whole experiment.
 
     `samples` has a row per sample; its plate, cell_line and control columns guide the anchoring of 2N.
     Without it, those columns are taken from `cells`. `whole_dna` is False for images that hold only a part
-    of each nucleus's DNA: one confocal slice, or a maximum projection.
+    of each nucleus's DNA: one confocal slice, or a maximum projection. A `state_model` that the user has
+    trained overrules the assays.
     """
     experiment = Experiment(cells, samples, overrides or Overrides(), whole_dna)
     assays = _assays(experiment, fucci)
-    screening = screen_rows(experiment)
+    if state_model is not None:
+        assays = (*assays, partial(call_states, model=state_model, sensor=fucci))
+    screens = [rule for screen in (screen_rows, screen_tissue) if (rule := screen(experiment))]
     rules = [rule for assay in assays if (rule := assay(experiment))]
     content = dna_content(experiment)
     experiment.gates.refuse_unused()
 
     def call(nudged: Rule | None = None, nudge: float = 0) -> Calls:
         calls = Calls(experiment, explained=nudged is None)
-        for rule in (*rules, screening):
+        for rule in (*rules, *reversed(screens)):
             rule(calls, nudge if rule is nudged else 0)
         return calls
 
@@ -105,8 +113,6 @@ def classify(
 
 def _assays(experiment: Experiment, fucci: Sensor | None) -> tuple[Assay, ...]:
     if fucci is not None:
-        from cyclometry.classification.fucci import call_fucci
-
         return (partial(call_fucci, sensor=fucci),)
     for role in REPORTER_ROLES:
         if any(f"{role}_{measure}" in experiment.cells for measure in ("total", "mean", "median")):

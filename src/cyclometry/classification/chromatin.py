@@ -16,6 +16,7 @@ from cyclometry.classification.histograms import finite
 from cyclometry.classification.markers import negative_peaks, read_marker
 from cyclometry.classification.nuclei import elongation, relative
 from cyclometry.classification.ph3 import gated_ph3
+from cyclometry.classification.stacks import positions_um, stacks
 from cyclometry.classification.thresholds import FEWEST_VALUES, negative_peak
 from cyclometry.vocabulary import CHROMATIN_ROLES, Phase, Role
 
@@ -49,13 +50,14 @@ def read_chromatin(experiment: Experiment) -> Chromatin | None:
     totals, ploidy = dna_totals(experiment), dna_content(experiment)
     if totals is not None and totals.light is not None:
         total = total / totals.light
+    for stack in stacks(experiment) if positions_um(experiment) is not None else ():
+        total[stack.rows] /= stack.depths.expected(stack.depths.chromatin)
     amount = np.where(ploidy.resolved[experiment.sample], ploidy.values, total)
     amount, size = (np.where(values > 0, values, np.nan) for values in (amount, size))
     if (saturated := experiment.column("dna_saturated")) is not None:
         # Clipping takes most from the densest chromatin: about a fifth, when two thirds of it are clipped.
         amount = amount * (1 + 0.5 * np.nan_to_num(saturated) ** 2)
     density = np.log2(amount / size)
-    density -= _fading(experiment, density)
 
     interphase, gate = experiment.per_sample(), experiment.per_sample()
     for batch in experiment.batches:
@@ -110,20 +112,6 @@ def call_condensed(experiment: Experiment) -> Rule | None:
         calls.assign(condensed, Phase.M, "condensed chromatin", confidence)
 
     return rule
-
-
-def _fading(experiment: Experiment, density: Floats) -> Floats | float:
-    """In a stack, the part of log density that goes with depth."""
-    depth = experiment.column("z_um")
-    if depth is None or "volume_um3" not in experiment.cells:
-        return 0.0
-    slope, middle = experiment.per_sample(0), experiment.per_sample(0)
-    for sample in range(len(slope)):
-        rows = experiment.survey([sample], 5000)
-        rows = rows[np.isfinite(density[rows] + depth[rows])]
-        if len(rows) >= 30 and np.ptp(depth[rows]) > 0:
-            slope[sample], middle[sample] = np.polyfit(depth[rows], density[rows], 1)[0], depth[rows].mean()
-    return np.asarray(slope[experiment.sample] * (depth - middle[experiment.sample]))
 
 
 def _ph3_marks_mitoses(experiment: Experiment, condensed: Mask) -> Mask:

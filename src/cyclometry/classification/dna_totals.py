@@ -7,6 +7,7 @@ import numpy as np
 from cyclometry.classification.experiment import Experiment, Floats, Mask, once
 from cyclometry.classification.flat_field import fit_flat_field
 from cyclometry.classification.histograms import Density
+from cyclometry.classification.stacks import fading_of_totals
 
 # With more of its pixels clipped than this, a nucleus's total reads noticeably low.
 CLIPPED_SHARE = 0.2
@@ -48,6 +49,7 @@ def dna_totals(experiment: Experiment) -> DnaTotals | None:
     octaves = np.log2(total, where=whole, out=np.full(len(total), np.nan, np.float32))
     saturated = experiment.column("dna_saturated")
     clipped = np.zeros(len(total), bool) if saturated is None else saturated > CLIPPED_SHARE
+    octaves -= fading_of_totals(experiment, octaves)
     shading = fit_flat_field(experiment, octaves)
     if shading is not None:
         octaves -= shading

@@ -56,7 +56,7 @@ class Experiment:
         self.concerns: list[Concern] = []
         self.usable: Mask = np.ones(len(cells), bool)
         """The rows that gates may be found from: whole, sharp and not excluded."""
-        self.derived: dict[str, Floats] = {}
+        self.derived: dict[str, Any] = {}
         """Columns to add to the table of cells."""
         self.remembered: dict[Hashable, Any] = {}
 
