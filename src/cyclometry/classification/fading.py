@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from cyclometry.classification.experiment import Floats, Mask
 
-LIT_WINDOW = 3.5
+LIT_WINDOW = 2.8
 """Nuclei within this factor below the typical lit one shape the fit."""
 _NEIGHBOURS = 12
 _SPREAD = 0.5

@@ -105,8 +105,10 @@ def _opening(experiment: Experiment, reporters: Reporters, geminin_gate: Floats)
     if reporters.fill is None:
         return None
     gate = _gate(experiment, "geminin_fill", FILL_GATE, "geminin outside the chromatin over that inside")
-    lumpy = _lumpy(experiment, (reporters.cdt1 > PLAINLY_LIT) | (reporters.geminin > PLAINLY_LIT))
-    gate = gate + np.where(lumpy, -_LUMPY_MOVES_FILL, _LUMPY_MOVES_FILL)
+    lumpiness = _lumpiness(experiment, (reporters.cdt1 > PLAINLY_LIT) | (reporters.geminin > PLAINLY_LIT))
+    lumpy = lumpiness > _LUMPY
+    # Chromatin that looks like chromosomes lowers the gate, and smooth chromatin raises it.
+    gate = gate - np.clip(np.nan_to_num(lumpiness - _LUMPY) / 2, -_LUMPY_MOVES_FILL, 2 * _LUMPY_MOVES_FILL)
     # A bright neighbour's haze fills a dark cell too, but dimly, and around smooth chromatin.
     lit = reporters.cell_geminin > np.where(lumpy, geminin_gate, np.maximum(geminin_gate, PLAINLY_LIT))
     possible = (
@@ -115,11 +117,12 @@ def _opening(experiment: Experiment, reporters: Reporters, geminin_gate: Floats)
     return np.where(possible, (reporters.fill - gate) / _PLAUSIBLE_FILL, -np.inf)
 
 
-def _lumpy(experiment: Experiment, interphase: Mask) -> Mask:
+def _lumpiness(experiment: Experiment, interphase: Mask) -> Floats:
+    """How much the chromatin's brightness varies inside each nucleus, over that in interphase."""
     role = chromatin_role(experiment)
     sd, mean = experiment.column(f"{role}_sd"), experiment.column(f"{role}_mean")
     if sd is None or mean is None:
-        return np.zeros(len(experiment), bool)
+        return np.full(len(experiment), np.nan, np.float32)
     if (noise := experiment.column(f"{role}_noise")) is not None:
         sd = np.sqrt(np.maximum(sd**2 - noise**2, 0))
     variation, usual = sd / np.where(mean > 0, mean, np.nan), experiment.per_sample()
@@ -127,4 +130,4 @@ def _lumpy(experiment: Experiment, interphase: Mask) -> Mask:
         rows = experiment.survey(batch.samples)
         if len(values := finite(variation[rows[interphase[rows]]])):
             usual[batch.samples] = np.median(values)
-    return np.asarray(variation > _LUMPY * usual[experiment.sample])
+    return np.asarray(variation / np.where(usual > 0, usual, np.nan)[experiment.sample])

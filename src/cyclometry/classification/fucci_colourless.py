@@ -21,7 +21,7 @@ def dead_rows(experiment: Experiment, colourless: Mask) -> Mask:
         return np.zeros(len(experiment), bool)
     whole = ~experiment.is_true("touches_border") & ~experiment.is_true("touches_z")
     shrunken = relative(experiment, size) < _SHRUNKEN
-    return np.asarray(colourless & whole & shrunken & (brightness > _BRIGHT) & (shape < 1.6))
+    return np.asarray(colourless & whole & shrunken & (brightness > _BRIGHT) & (shape < 1.7))
 
 
 def silent_samples(experiment: Experiment, colourless: Mask) -> Mask:

@@ -7,7 +7,7 @@ import numpy as np
 from cyclometry.classification.experiment import Experiment, Floats, Mask, once
 from cyclometry.classification.fucci_bleed import bleed_from
 from cyclometry.classification.fucci_levels import Reading, lit_levels, read_reporter
-from cyclometry.classification.stacks import chromatin_brightness, chromatin_role
+from cyclometry.classification.stacks import chromatin_role
 from cyclometry.errors import SettingsError
 from cyclometry.vocabulary import Role
 
@@ -38,30 +38,36 @@ class Reporters:
 
 @once
 def read_reporters(experiment: Experiment) -> Reporters:
-    cdt1, geminin = (_read(experiment, role) for role in (Role.CDT1, Role.GEMININ))
+    seen_cdt1, seen_geminin = (_read(experiment, role) for role in (Role.CDT1, Role.GEMININ))
+    cdt1, geminin = (
+        _unmixed(experiment, seen_cdt1, seen_geminin),
+        _unmixed(experiment, seen_geminin, seen_cdt1),
+    )
     lit_cdt1 = lit_levels(experiment, Role.CDT1, cdt1, geminin)
-    over_chromatin, fill = _fill(experiment, geminin)
+    over_chromatin, fill = _fill(experiment, seen_geminin)
+    over_chromatin = over_chromatin - (seen_geminin.levels - geminin.levels)
     anywhere = geminin
     if fill is not None:
         # In a mitotic arrest, the cells that geminin fills are the only ones to show how bright it is.
         filled = (fill > FILL_GATE) & ~(cdt1.levels / lit_cdt1 > PLAINLY_LIT)
         anywhere = replace(geminin, levels=np.where(filled, over_chromatin, geminin.levels))
     lit_geminin = lit_levels(experiment, Role.GEMININ, anywhere, cdt1)
-
-    red, green = cdt1.levels / lit_cdt1, geminin.levels / lit_geminin
-    into_red, into_green = bleed_from(experiment, red, green), bleed_from(experiment, green, red)
-    if (chromatin := chromatin_brightness(experiment)) is not None:
-        into_red += bleed_from(experiment, red - into_red, chromatin)
-        into_green += bleed_from(experiment, green - into_green, chromatin)
-    too_faint = (lit_cdt1 < _FAINTEST_LIT * cdt1.noise) | (lit_geminin < _FAINTEST_LIT * geminin.noise)
     return Reporters(
-        red - into_red,
-        green - into_green,
-        over_chromatin / lit_geminin - into_green,
-        fill,
-        too_faint,
-        {Role.CDT1: lit_cdt1, Role.GEMININ: lit_geminin},
+        cdt1=cdt1.levels / lit_cdt1,
+        geminin=geminin.levels / lit_geminin,
+        cell_geminin=over_chromatin / lit_geminin,
+        fill=fill,
+        too_faint=(lit_cdt1 < _FAINTEST_LIT * cdt1.noise) | (lit_geminin < _FAINTEST_LIT * geminin.noise),
+        lit={Role.CDT1: lit_cdt1, Role.GEMININ: lit_geminin},
     )
+
+
+def _unmixed(experiment: Experiment, own: Reading, other: Reading) -> Reading:
+    role = chromatin_role(experiment)
+    for source in (other, read_reporter(experiment, role) if role else None):
+        if source is not None:
+            own = replace(own, levels=own.levels - bleed_from(experiment, own, source))
+    return own
 
 
 def envelope_intact(experiment: Experiment) -> Mask:

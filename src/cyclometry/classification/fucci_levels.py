@@ -2,15 +2,15 @@
 
 The brightest population of a channel need not be lit: after a G1 arrest, the geminin channel holds only
 bleed-through and haze, and scaling that up would stretch one state into four. So a population counts as
-lit only if it stands well above the noise, is not far weaker than the other channels, is not a copy of one
-of them, and is not far dimmer than in the experiment's other samples.
+lit only if it stands well above the noise, is not far weaker than the other channels, and is not
+far dimmer than in the experiment's other samples.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from cyclometry.classification.experiment import Experiment, Floats, Mask, Rows
+from cyclometry.classification.experiment import Experiment, Floats, Rows
 from cyclometry.classification.fading import LIT_WINDOW, fit_brightest
 from cyclometry.classification.stacks import Stack, chromatin_role, stacks
 from cyclometry.classification.thresholds import FEWEST_VALUES, negative_peak, split
@@ -24,8 +24,6 @@ _PRIOR_NUCLEI = 4
 _LEAST_CONTRAST = {True: 0.7, False: 2.0}
 _WEAKER_THAN_OTHERS = {True: 25.0, False: 10.0}
 _DIMMER_THAN_ELSEWHERE = {True: 10.0, False: 4.0}
-_COPY_SPREAD = 0.12
-"""Two proteins differ by more than this between cells (SD of the log ratio); bleed-through does not."""
 
 
 @dataclass(frozen=True)
@@ -159,26 +157,10 @@ def _fit(
     strength = contrast(own, lit, 0.5)
     strongest = max(say * contrast(reading, rows, 0.75) for reading, say in rivals)
     needed = max(strongest / _WEAKER_THAN_OTHERS[two_populations], noisy * _LEAST_CONTRAST[two_populations])
-    stronger = [reading for reading, _ in rivals if contrast(reading, lit, 0.5) > 1.5 * strength]
-    copied = any(_is_copy(own, reading, rows, lit, terms[:, :3]) for reading in stronger)
     return _Fit(
         weights - stack.depths.chromatin,
         lit,
         two_populations,
-        credible=strength > needed and not copied,
-        doubtful=needed / 2 < strength < 2 * needed and not copied,
+        credible=strength > needed,
+        doubtful=needed / 2 < strength < 2 * needed,
     )
-
-
-def _is_copy(own: Reading, source: Reading, rows: Rows, lit: Rows, terms: Floats) -> bool:
-    """Whether the bright nuclei follow another channel far more closely than they follow each other."""
-    chosen: Mask = np.isin(rows, lit) & (source.levels[rows] > 0)
-    if chosen.sum() < max(FEWEST_VALUES, 0.9 * len(lit)):
-        return False
-    logs = np.log(own.levels[rows[chosen]])
-
-    def spread(values: Floats) -> float:
-        rest = values - terms[chosen] @ np.linalg.lstsq(terms[chosen], values)[0]
-        return float(1.48 * np.median(np.abs(rest - np.median(rest))))
-
-    return spread(logs - np.log(source.levels[rows[chosen]])) < min(_COPY_SPREAD, spread(logs) / 2)

@@ -17,7 +17,7 @@ _SMOOTHING_PX = 0.8
 
 
 def measure_envelope(field: Outlined) -> Columns:
-    """The chromatin's and each reporter's median in the core and in the fringe, above its background."""
+    """The chromatin's and each reporter's level in the core and in the fringe, above its background."""
     reporters = [role for role in REPORTER_ROLES if role in field.channels]
     if not reporters or field.chromatin_role in reporters:
         return {}
@@ -38,7 +38,7 @@ def measure_envelope(field: Outlined) -> Columns:
         "fringe": between(nuclei, FRINGE_FROM, FRINGE_TO).joined(between(rim, FRINGE_FROM, FRINGE_TO)),
     }
     return {
-        f"{role}_{name}": (zone.median(field.channels[role]) - field.background(role)) / field.gains[role]
+        f"{role}_{name}": (zone.midmean(field.channels[role]) - field.background(role)) / field.gains[role]
         for role in (field.chromatin_role, *reporters)
         for name, zone in zones.items()
     }
