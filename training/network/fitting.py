@@ -1,10 +1,23 @@
 """The training loop, made for one CPU core."""
 
+import argparse
 import time
+from pathlib import Path
 
 import torch
 
 from training.network.targets import loss_of
+
+
+def start_run(description):
+    """Seed torch, and return the data folder and the output folder from the command line."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    return arguments.data, arguments.out
 
 
 def fit(network, next_batch, steps, rate, checkpoint):

@@ -24,7 +24,7 @@ def smooth_field(random, shape, knots):
 
 def vary_nuclei(random, image, labels):
     """Give each nucleus its own brightness, so that dim ones lie beside bright ones."""
-    gains = np.exp(random.normal(0, random.uniform(0.2, 0.6), labels.max() + 1)).astype(np.float32)
+    gains = np.exp(random.normal(0, random.uniform(0.2, 0.6), labels.max() + 2)).astype(np.float32)
     inside = (labels > 0).astype(np.float32)
     spread = (blur(gains[labels] * inside, 1.5) + 0.01) / (blur(inside, 1.5) + 0.01)
     return image * spread

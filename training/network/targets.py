@@ -6,12 +6,15 @@ from torch.nn import functional
 
 from cyclometry.segmentation.network_maps import WORKING_DIAMETER_PX
 
+UNKNOWN = -1
+"""The label of voxels from which nothing is learned."""
+
 
 @njit(cache=True, fastmath=True)
 def targets_of(labels):
     """Maps at half resolution, (z, y/2, x/2, 9): four foregrounds, direction (z, y, x), size and weight."""
     depth, height, width = labels.shape
-    count = labels.max() + 1
+    count = max(labels.max(), 0) + 1
     voxels = np.zeros(count)
     areas = np.zeros((count, depth))
     sums = np.zeros((count, 3))
@@ -47,7 +50,9 @@ def targets_of(labels):
         for y in range(height):
             for x in range(width):
                 label = labels[z, y, x]
-                if label > 0:
+                if label == UNKNOWN:
+                    maps[z, y // 2, x // 2, 8] = -1
+                elif label > 0:
                     cell = maps[z, y // 2, x // 2]
                     cell[2 * (y % 2) + x % 2] = 1
                     dz, dy, dx = sums[label, 0] - z, sums[label, 1] - y, sums[label, 2] - x
@@ -70,12 +75,13 @@ def loss_of(output, maps):
     foreground, size, weight = maps[..., :4], maps[..., 7], maps[..., 8]
     axes = output.shape[-1] - 5
     share = foreground.mean(-1)
-    inside = share * weight
+    inside = share * weight.clamp(min=0)
+    outside = (1 - share) * (weight >= 0)
     outline = functional.binary_cross_entropy_with_logits(output[..., :4], foreground, reduction="none")
     direction = maps[..., 7 - axes : 7] / share.clamp(min=0.25)[..., None]
     astray = (output[..., 4:-1] - direction).square().sum(-1)
     return (
-        (outline.mean(-1) * (1 - share + inside)).mean()
+        (outline.mean(-1) * (outside + inside)).mean()
         + 3 * (astray * inside).mean()
         + 0.3 * ((output[..., -1] - size).abs() * share).mean()
     )

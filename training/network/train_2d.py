@@ -4,15 +4,13 @@ The first stage never sees kromp2020. Its network, in OUT/held_out, shows how we
 another laboratory's images. The second stage goes on from it with every source.
 """
 
-import argparse
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import torch
 
 from training.network.export import export
-from training.network.fitting import fit
+from training.network.fitting import fit, start_run
 from training.network.patches import plane_batch
 from training.network.sources import mitotic_figures, outlined_planes, simulated_planes
 from training.network.unet import PlaneNet
@@ -25,19 +23,13 @@ STAGES = [
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("out", type=Path)
-    arguments = parser.parse_args()
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
-
-    sets = {name: outlined_planes(arguments.data / name) for name in ("dsb2018", "kromp2020")}
+    data, out = start_run(__doc__)
+    sets = {name: outlined_planes(data / name) for name in ("dsb2018", "kromp2020")}
     sets["simulated"] = simulated_planes(1500)
-    figures = mitotic_figures(arguments.data / "mitocheck")
+    figures = mitotic_figures(data / "mitocheck")
     network = PlaneNet()
     for seed, (stage, steps, rate, shares) in enumerate(STAGES):
-        folder = arguments.out / stage
+        folder = out / stage
         folder.mkdir(parents=True, exist_ok=True)
         if (folder / "nuclei_2d.onnx").exists():
             print(f"Keeping the finished stage in {folder}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 from typing import cast
 
 import cv2
@@ -95,7 +95,7 @@ def _spans(length: int, tile: int, halo: int, stride: int) -> Iterator[tuple[sli
     count = 1 if length <= tile else -(-(length - 2 * halo) // (tile - 2 * halo))
     step = (length - 2 * halo) / count
     cuts = [0, *(round((halo + index * step) / stride) * stride for index in range(1, count)), length]
-    for start, stop in zip(cuts, cuts[1:], strict=False):
+    for start, stop in pairwise(cuts):
         first = max(start - halo, 0)
         yield slice(first, stop + halo), slice(start, stop), slice(start - first, stop - first)
 
