@@ -1,5 +1,6 @@
 """From the rows of all fields to calls, tables and the report. It analyses no pixel."""
 
+import hashlib
 import shutil
 from dataclasses import dataclass
 from os import PathLike
@@ -10,46 +11,25 @@ import pandas as pd
 from cyclometry.classification import calls
 from cyclometry.classification.calls import Called
 from cyclometry.classification.gates import Overrides
+from cyclometry.classification.states_model import StateModel, read_state_model
 from cyclometry.errors import SettingsError
 from cyclometry.files import atomically
 from cyclometry.inputs.layout import Layout, lay_out
 from cyclometry.inputs.settings_file import settle
 from cyclometry.pipeline.progress import Progress
+from cyclometry.pipeline.regions import locate, match_regions
+from cyclometry.pipeline.summarising import answer_tables
+from cyclometry.results.answers import FURTHER_TABLES
 from cyclometry.results.gates_file import read_overrides, write_gates
 from cyclometry.results.opened import CELLS, GATES, SAMPLES, Results
 from cyclometry.results.record import RunRecord
 from cyclometry.results.tables import write_csv, write_parquet
 from cyclometry.settings import Calling, Sensor
-from cyclometry.statistics.fractions import summarise
+from cyclometry.statistics.study import group_column
 from cyclometry.vocabulary import REPORTER_ROLES
 
 KEPT_INPUTS = "given"
-"""Copies of the sample sheet and the held gates, so that the folder can be classified again anywhere."""
-
-_LEADING = (
-    "sample",
-    "field",
-    "label",
-    "cell",
-    "phase",
-    "stage",
-    "confidence",
-    "reason",
-    "excluded",
-    "dna_content",
-)
-_MAIN = (
-    "z_um",
-    "y_um",
-    "x_um",
-    "area_um2",
-    "volume_um3",
-    "length_um",
-    "width_um",
-    "solidity",
-    "touches_border",
-)
-_MAIN_PER_CHANNEL = ("total", "mean", "median", "ring_median")
+"""Copies of the user's sheet, gates, model and region, so that the folder can be classified again anywhere."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +38,7 @@ class Design:
 
     layout: Layout
     overrides: Overrides
+    state_model: StateModel | None
 
 
 def classify(
@@ -66,6 +47,7 @@ def classify(
     *,
     fucci: Sensor | None = None,
     gates: str | PathLike[str] | None = None,
+    state_model: str | PathLike[str] | None = None,
     ploidy: bool = True,
 ) -> Called:
     """Call the phase of each row of `measure`'s table. The result has `.cells` and `.gates`.
@@ -73,11 +55,9 @@ def classify(
     Pass all fields of an experiment together, with a `sample` column, since gates are found from the whole.
     The columns `plate`, `cell_line` and `control`, of `cells` or of a `samples` table, guide the anchoring of 2N.
     """
-    settings = settle(Calling, fucci=fucci, gates=gates, ploidy=ploidy)
-    overrides = read_overrides(None, settings.gates)
-    return calls.classify(
-        cells, samples, fucci=settings.fucci, overrides=overrides, whole_dna=settings.ploidy
-    )
+    settings = settle(Calling, fucci=fucci, gates=gates, state_model=state_model, ploidy=ploidy)
+    model = read_state_model(settings.state_model) if settings.state_model else None
+    return _call(cells, samples, settings, read_overrides(None, settings.gates), model)
 
 
 def design_of(record: RunRecord, folder: Path, carried: pd.DataFrame | None = None) -> Design:
@@ -95,7 +75,13 @@ def design_of(record: RunRecord, folder: Path, carried: pd.DataFrame | None = No
             "Name them, for example --channel geminin=2 --channel cdt1=3."
         )
     layout = lay_out(_field_table(record), settings.samples, settings.control, carried)
-    return Design(layout, read_overrides(folder / GATES, settings.gates))
+    group_column(map(str, layout.samples.columns), settings.group_by)
+    match_regions(record)
+    model = read_state_model(settings.state_model) if settings.state_model else None
+    if model and record.source == "images":
+        has_volumes = any(field.shape and field.shape[0] > 1 for field in record.fields)
+        model.check(record.roles, has_volumes, settings.fucci)
+    return Design(layout, read_overrides(folder / GATES, settings.gates), model)
 
 
 def write_answers(
@@ -105,17 +91,12 @@ def write_answers(
 
     progress.begin("Calling phases")
     settings, layout = record.settings, design.layout
-    rows = rows.assign(sample=rows["field"].astype("category").map(layout.sample_of).astype("category"))
-    called = calls.classify(
-        rows, layout.samples, fucci=settings.fucci, overrides=design.overrides, whole_dna=settings.ploidy
-    )
+    located, extents = locate(rows, record)
+    located = located.assign(sample=rows["field"].astype("category").map(layout.sample_of).astype("category"))
+    called = _call(located, layout.samples, settings, design.overrides, design.state_model)
     fields = _field_table(record)
-    tables = {
-        CELLS: _main_columns(called.cells, record),
-        SAMPLES: summarise(
-            called, layout.samples, fields.assign(sample=fields["field"].map(layout.sample_of))
-        ),
-    }
+    fields["sample"] = fields["field"].map(layout.sample_of)
+    tables = answer_tables(called, rows.columns, record, layout.samples, fields, extents)
     record.call_notes = [*layout.notes, *called.notes]
     for note in record.call_notes:
         progress.note(note)
@@ -127,18 +108,30 @@ def write_answers(
     for name, table in tables.items():
         write_parquet(folder / f"{name}.parquet", table)
         write_csv(folder / f"{name}.csv", table)
+    for name in set(FURTHER_TABLES) - set(tables):
+        for ending in ("parquet", "csv"):
+            (folder / f"{name}.{ending}").unlink(missing_ok=True)
     write_gates(folder / GATES, called.gates)
-    for given in (settings.samples, settings.gates):
-        if given and given.is_file():
-            with atomically(folder / KEPT_INPUTS / given.name) as draft:
-                shutil.copyfile(given, draft)
+    _keep_inputs(folder / KEPT_INPUTS, record)
     results = Results(folder, record)
     results.cells, results.samples, results.gates = tables[CELLS], tables[SAMPLES], called.gates
-    results.features = rows.drop(columns="sample")
+    results.features = rows
     write_report(results)
     record.finished = True
     record.save(folder)
     return results
+
+
+def _call(
+    cells: pd.DataFrame,
+    samples: pd.DataFrame | None,
+    settings: Calling,
+    overrides: Overrides,
+    model: StateModel | None,
+) -> Called:
+    return calls.classify(
+        cells, samples, fucci=settings.fucci, overrides=overrides, whole_dna=settings.ploidy
+    )
 
 
 def _field_table(record: RunRecord) -> pd.DataFrame:
@@ -148,10 +141,18 @@ def _field_table(record: RunRecord) -> pd.DataFrame:
     )
 
 
-def _main_columns(cells: pd.DataFrame, record: RunRecord) -> pd.DataFrame:
-    """The calls first. Of measurements from images, the lesser ones stay in `fields/`."""
-    if record.source == "table":
-        rest = list(cells.columns)
-    else:
-        rest = [*_MAIN, *(f"{role}_{name}" for role in record.roles for name in _MAIN_PER_CHANNEL)]
-    return cells[[name for name in dict.fromkeys([*_LEADING, *rest]) if name in cells]]
+def _keep_inputs(kept: Path, record: RunRecord) -> None:
+    settings = record.settings
+    given = (settings.samples, settings.gates, settings.state_model, settings.region)
+    copies = {path: kept / path.name for path in given if path and path.is_file()}
+    if settings.region and settings.region.is_dir():
+        copies |= {
+            mask: kept / mask.relative_to(settings.region.parent) for mask in match_regions(record).values()
+        }
+    for source, path in copies.items():
+        with atomically(path) as draft:
+            shutil.copyfile(source, draft)
+    if settings.state_model:
+        record.models[settings.state_model.name] = hashlib.sha256(
+            settings.state_model.read_bytes()
+        ).hexdigest()

@@ -1,8 +1,252 @@
-"""The report page."""
+"""The report: one file that opens from disk and asks nothing of the network."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+import numpy as np
 
 from cyclometry.files import write_text
+from cyclometry.report import tables
+from cyclometry.report.canvas import data_url
+from cyclometry.report.catalogue import figures_by_section
+from cyclometry.report.charts.parts import plain
+from cyclometry.report.figure import Figure, Spec
+from cyclometry.report.findings import Change, Finding, doubts, findings
+from cyclometry.report.gallery import mosaic
+from cyclometry.report.markup import as_html, tag
+from cyclometry.report.methods import methods_paragraph, papers_cited
+from cyclometry.report.palette import colour_of
+from cyclometry.report.script import vega_script
+from cyclometry.report.view import View
+from cyclometry.report.wording import channel, listed, several
 from cyclometry.results.opened import Results
+from cyclometry.statistics.analysis import describe_tests
+
+_ASSETS = Path(__file__).parent / "assets"
+_POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
+_MOST_FINDINGS, _MOST_DOUBTS = 6, 5
+_SHEET_COLUMNS, _SHEET_TILES = 16, 256
 
 
 def write_report(results: Results) -> None:
-    write_text(results.report, results.samples.to_html(index=False))
+    write_text(results.report, as_page(View(results, lossless=False)))
+
+
+def as_page(view: View) -> str:
+    """The words and tables are HTML. The charts follow the words, and the thumbnails come last."""
+    title = view.record.settings.title or view.results.folder.name
+    by_section = figures_by_section(view)
+    sections = {}
+    for name in (*by_section, "Methods"):
+        before, after = (list(parts.get(name, lambda _: ())(view)) for parts in (_BEFORE, _AFTER))
+        cards = [*map(_card, by_section.get(name, [])), *after]
+        if cards or name == "Findings":
+            heading = tag("h2", name) if sections else None
+            sections[name] = tag("section", heading, *before, *cards, id=name.lower().replace(" ", "-"))
+    links = [tag("a", name, href=f"#{section.get('id')}") for name, section in sections.items()]
+    credit = f"Made by cyclometry {view.record.packages['cyclometry']}. Charts are drawn by Vega, © University of Washington Interactive Data Lab, BSD-3-Clause."
+    specs = {figure.name: figure.spec for figures in by_section.values() for figure in figures}
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        Element("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("link", rel="icon", href="data:,"),
+        tag("title", f"{title} · cyclometry"),
+        tag("style", _asset("report.css")),
+    )
+    body = tag(
+        "body",
+        tag("nav", tag("b", "cyclometry"), *links),
+        tag(
+            "main",
+            tag("header", tag("h1", title), tag("p", _summary(view))),
+            *sections.values(),
+            tag("footer", credit),
+        ),
+        _json("figure-data", specs),
+        tag("script", vega_script(), type="module"),
+        tag("script", _asset("charts.js"), type="module"),
+        _json("cell-data", _cells(view)),
+        tag("script", _asset("cells.js"), type="module"),
+    )
+    return "<!doctype html>\n" + as_html(tag("html", head, body, lang="en"))
+
+
+def _asset(name: str) -> str:
+    return (_ASSETS / name).read_text(encoding="utf-8")
+
+
+def _json(name: str, value: object) -> Element:
+    # Nothing inside may look like the end of the element.
+    text = json.dumps(value, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    return tag("script", text, type="application/json", id=name)
+
+
+def _summary(view: View) -> str:
+    fields = f", {several(len(view.record.fields), 'field')}" * (view.record.source == "images")
+    channels = listed([channel(role) for role in view.record.roles])
+    return (
+        f"{several(view.counted.sum(), 'cell')} in {several(len(view.names), 'sample')}{fields} · {channels}"
+    )
+
+
+def _card(figure: Figure) -> Element:
+    buttons = [
+        tag("button", kind.upper(), data_save=kind, title=f"Save as {kind.upper()}")
+        for kind in ("svg", "png", "pdf")
+    ]
+    return tag(
+        "figure.card",
+        tag("div.heading", tag("h3", figure.title), tag("div.save", *buttons)),
+        tag("div.chart", tag("noscript", "Charts need JavaScript.")),
+        tag("figcaption.caption", figure.caption),
+        data_figure=figure.name,
+    )
+
+
+def _verdicts(view: View) -> Iterator[Element]:
+    found, doubted = findings(view), doubts(view)
+    more = len(found) - _MOST_FINDINGS
+    yield tag(
+        "div.opening",
+        tag(
+            "div.card",
+            tag("h3", "Findings"),
+            *(_finding(view, each) for each in found[:_MOST_FINDINGS]),
+            tag(
+                "details.more",
+                tag("summary", f"{more:,} more"),
+                *(_finding(view, each) for each in found[_MOST_FINDINGS:200]),
+            )
+            if more > 0
+            else None,
+            tag("p.caption", describe_tests(view.study, view.table("comparisons"))),
+        ),
+        tag(
+            "div.card.trust",
+            tag("h3", "What not to trust"),
+            tag(
+                "p.tally",
+                *(
+                    tag(f"span.badge.{each}", f"{count:,} {each}")
+                    for each in ("ok", "check", "failed")
+                    if (count := (view.verdicts == each).sum())
+                ),
+            ),
+            *(
+                tag(f"p.doubt.{each.severity}", tag("b", each.subject), f": {each.reason}.")
+                for each in doubted[:_MOST_DOUBTS]
+            ),
+            tag("p", tag("a", f"{len(doubted) - _MOST_DOUBTS} more", href="#quality"))
+            if len(doubted) > _MOST_DOUBTS
+            else None,
+            None if doubted else tag("p.caption", "No sample raised a doubt."),
+        ),
+    )
+
+
+def _finding(view: View, finding: Finding) -> Element:
+    def chip(change: Change) -> Element:
+        kind = (
+            "phase" if change.measure in view.phases else "stage" if change.measure in view.stages else None
+        )
+        cells = (
+            {f"data_{key}": value for key, value in (finding.cells | {kind: change.measure}).items()}
+            if kind
+            else {}
+        )
+        arrow = tag("span.arrow", "▲" if change.direction > 0 else "▼") if change.direction else None
+        words = tag("span", tag("b", change.measure), arrow, " ", change.words)
+        edge = f"border-color:{colour_of(change.measure)}"
+        return tag(
+            "button.chip" if kind else "span.chip",
+            words,
+            tag("small", change.detail) if change.detail else None,
+            style=edge,
+            **cells,
+        )
+
+    return tag(
+        "div.finding",
+        tag("p", tag("b", finding.subject), " ", tag("small", finding.context)),
+        tag("div.chips", *map(chip, finding.changes)) if finding.changes else None,
+        tag("p.remark", finding.remark) if finding.remark else None,
+    )
+
+
+def _unit(view: View) -> Iterator[Element]:
+    yield tag("p.lead", describe_tests(view.study, view.table("comparisons")))
+
+
+def _methods(view: View) -> Iterator[Element]:
+    paragraph = methods_paragraph(view)
+    papers = tag("ul.papers", *(tag("li", paper) for paper in papers_cited(paragraph)))
+    yield tag("div.card.prose", tag("p", paragraph), tag("h3", "Papers to cite"), papers)
+    if notes := view.results.notes:
+        yield tag(
+            "div.card.prose",
+            tag("h3", "What was taken from the input"),
+            tag("ul", *(tag("li", note) for note in notes[:200])),
+        )
+
+
+def _cells(view: View) -> Spec:
+    """What the cell browser needs: the stored thumbnails on sheets, what each is, and how many they stand for."""
+    gallery, cells = view.gallery, view.cells
+    rows = gallery.rows
+    shown = {"colour": gallery.colour, "chromatin": gallery.chromatin}
+    counts = np.nan_to_num(view.column("cells"))
+
+    def words(name: str) -> Spec:
+        column = cells[name].iloc[rows].astype("category").cat.remove_unused_categories().cat
+        return {"words": column.categories.tolist(), "codes": column.codes.tolist()}
+
+    return {
+        "samples": view.names.tolist(),
+        "labels": view.labels.tolist(),
+        "arms": list(view.arms) if view.is_pooled or any(view.descriptions) else [],
+        "armOfSample": view.arm_of_sample.tolist(),
+        "order": view.order.tolist(),
+        "phases": view.phases,
+        "stages": view.stages,
+        "colours": {name: colour_of(name) for name in (*view.phases, *view.stages)},
+        "counts": {
+            name: np.rint(np.nan_to_num(view.column(name)) * counts).astype(int).tolist()
+            for name in (*view.phases, *view.stages)
+        },
+        "sample": view.sample_of_cell[rows].tolist(),
+        "counted": view.counted[rows].astype(int).tolist(),
+        "label": cells["label"].to_numpy()[rows].tolist() if len(rows) else [],
+        **{name: plain(cells[name].to_numpy()[rows]) for name in ("confidence", "dna_content")},
+        **{name: words(name) for name in ("field", "phase", "stage", "reason", "excluded")},
+        "sideUm": gallery.side_um,
+        "key": gallery.key,
+        "sheetColumns": _SHEET_COLUMNS,
+        "sheetTiles": _SHEET_TILES,
+        "sheets": {
+            name: [
+                data_url(mosaic(tiles[start : start + _SHEET_TILES], _SHEET_COLUMNS), False)
+                for start in range(0, len(rows), _SHEET_TILES)
+            ]
+            for name, tiles in shown.items()
+        },
+    }
+
+
+def _together(*makers: Callable[[View], Iterable[Element]]) -> Callable[[View], Iterable[Element]]:
+    return lambda view: (element for make in makers for element in make(view))
+
+
+# What comes before and after each section's figures.
+_BEFORE: dict[str, Callable[[View], Iterable[Element]]] = {"Findings": _verdicts, "Comparisons": _unit}
+_AFTER: dict[str, Callable[[View], Iterable[Element]]] = {
+    "Dose response": tables.dose_table,
+    "Comparisons": _together(tables.hits_table, tables.comparisons_table),
+    "Samples": tables.samples_table,
+    "Gates": _together(tables.model_table, tables.gates_table),
+    "Quality": tables.quality_tables,
+    "Methods": _methods,
+}

@@ -109,11 +109,9 @@ def _plateaus(risen: Numbers, means: Numbers, sizes: Numbers, ceiling: float) ->
 def _comes_back(means: Numbers, sizes: Numbers, scatter: float, least_change: float) -> bool:
     """Whether the response goes out and then returns, by much and by more than the noise allows."""
     df = sizes.sum() - len(sizes)
-    if df >= 4:
-        noise = np.sqrt(scatter / df)
-    else:
-        # Without replicates: how far each dose lies from the line between its neighbours.
-        noise = 1.4826 * np.median(np.abs(np.diff(means, 2))) / np.sqrt(6)
+    # Without replicates, the noise is how far each dose lies from the line between its neighbours.
+    roughness = 1.4826 * np.median(np.abs(np.diff(means, 2))) / np.sqrt(6)
+    noise = np.sqrt(scatter / df) if df >= 4 else roughness
     for signed in (means, -means):
         peak = int(signed.argmax())
         out, back = signed[peak] - signed[[0, -1]]

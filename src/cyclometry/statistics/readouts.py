@@ -55,8 +55,14 @@ def counted_fields(cells: pd.DataFrame, fields: pd.DataFrame) -> "pd.Series[int]
     return counts.groupby(fields["sample"]).sum()
 
 
+def measured_columns(samples: pd.DataFrame) -> pd.DataFrame:
+    """Without the sheet's, which come first and may have a name such as density."""
+    return samples.iloc[:, list(samples.columns).index("cells") :]
+
+
 def readouts_of(samples: pd.DataFrame) -> list[Readout]:
     """The phases of the cycle weigh 1 each, the cell number a half, and all else a half together."""
+    samples = measured_columns(samples)
 
     def column(name: str, otherwise: Numbers | float) -> Numbers:
         if name not in samples:
@@ -82,8 +88,8 @@ def readouts_of(samples: pd.DataFrame) -> list[Readout]:
     readouts += [fraction(name, 0.5 / len(side)) for name in side]
 
     fields = column("fields", 1)
-    name = DENSITY if DENSITY in samples else CELL_NUMBER
-    numbers = column(DENSITY, cells / np.where(fields > 0, fields, np.nan))
+    per_field = column("cells_per_mm2", cells / np.where(fields > 0, fields, np.nan))
+    name, numbers = DENSITY if DENSITY in samples else CELL_NUMBER, column(DENSITY, per_field)
     # A well that failed for want of cells is a result. One that failed otherwise was not counted properly.
     numbers = np.where(failed & (cells >= FAILS_BELOW_CELLS), np.nan, numbers)
     return [*readouts, Readout(name, numbers, cells, 0.5, np.zeros(len(cells)))]

@@ -1,0 +1,99 @@
+"""From the calls to the tables of a results folder."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from cyclometry.classification.calls import Called
+from cyclometry.results.answers import DEPTH, HISTOGRAMS, MARKERS, study_of
+from cyclometry.results.opened import CELLS, SAMPLES
+from cyclometry.results.record import RunRecord
+from cyclometry.statistics.analysis import analyse
+from cyclometry.statistics.fractions import summarise
+from cyclometry.statistics.histogram_model import PARTS, HistogramModel, fit_histograms
+from cyclometry.statistics.markers import summarise_markers
+from cyclometry.statistics.readouts import counted_fields
+from cyclometry.statistics.tissue import Extent, profile_depth, summarise_tissue
+
+_LEADING = (
+    "sample",
+    "field",
+    "label",
+    "cell",
+    "phase",
+    "stage",
+    "confidence",
+    "reason",
+    "excluded",
+    "dna_content",
+)
+_MAIN = (
+    *(
+        "z_um",
+        "y_um",
+        "x_um",
+        "area_um2",
+        "volume_um3",
+        "length_um",
+        "width_um",
+        "solidity",
+        "touches_border",
+    ),
+    *("misalignment", "pairing"),
+)
+_MAIN_PER_CHANNEL = ("total", "mean", "median", "ring_median")
+_LAST = ["verdict", "reasons"]
+
+
+def answer_tables(
+    called: Called,
+    measured: pd.Index,
+    record: RunRecord,
+    sheet: pd.DataFrame,
+    fields: pd.DataFrame,
+    extents: Mapping[str, Extent],
+) -> dict[str, pd.DataFrame]:
+    """By name, those that have anything to say. `measured` are the columns that the rows had before the calls."""
+    model = fit_histograms(called) if called.peaks["two_n"].notna().any() else None
+    samples = summarise(called, sheet, fields, model)
+    samples = samples.join(summarise_tissue(called, extents), on="sample", lsuffix="_sheet")
+    samples["fields"] = samples["sample"].map(counted_fields(called.cells, fields))
+    samples = samples[[*samples.columns.drop(_LAST), *_LAST]]
+    further = {
+        HISTOGRAMS: _histograms(called, model) if model else None,
+        MARKERS: summarise_markers(called),
+        DEPTH: profile_depth(called),
+        **analyse(study_of(samples, record)),
+    }
+    return {
+        CELLS: _main_columns(called.cells, measured, record),
+        SAMPLES: samples,
+        **{name: table for name, table in further.items() if table is not None and len(table)},
+    }
+
+
+def _main_columns(cells: pd.DataFrame, measured: pd.Index, record: RunRecord) -> pd.DataFrame:
+    """The calls first. Of measurements from images, the lesser ones stay in `fields/`."""
+    if record.source == "table":
+        rest = list(cells.columns)
+    else:
+        per_channel = (f"{role}_{name}" for role in record.roles for name in _MAIN_PER_CHANNEL)
+        rest = [*_MAIN, *per_channel, *cells.columns.difference(measured, sort=False)]
+    return cells[[name for name in dict.fromkeys([*_LEADING, *rest]) if name in cells]]
+
+
+def _histograms(called: Called, model: HistogramModel) -> pd.DataFrame:
+    """A row for each bin of each sample that has a DNA content."""
+    kept, bins = model.observed.any(axis=1), len(model.dna_content)
+    parts = model.parts[kept]
+    curves = {"observed": model.observed[kept], "fitted": parts.sum(axis=1)}
+    curves |= {name: parts[:, place] for place, name in enumerate(PARTS)}
+    return pd.DataFrame(
+        {
+            "sample": called.peaks.index[kept].repeat(bins),
+            "batch": called.peaks["batch"].to_numpy()[kept].repeat(bins),
+            "dna_content": np.tile(model.dna_content, kept.sum()),
+            **{name: values.ravel().round(2) for name, values in curves.items()},
+        }
+    )

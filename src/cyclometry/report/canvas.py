@@ -1,0 +1,108 @@
+"""Figures made of pictures, boxes and words at given places, in pixels from the top left."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+
+from cyclometry.report.charts.parts import data
+from cyclometry.report.drawing import Picture, encode
+from cyclometry.report.figure import Spec
+from cyclometry.report.palette import INK, colour_of
+
+_JPEG = [cv2.IMWRITE_JPEG_QUALITY, 86, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+
+
+def data_url(picture: Picture, lossless: bool) -> str:
+    """Of a colour or a grey picture."""
+    if lossless:
+        return f"data:image/png;base64,{b64encode(encode(picture)).decode()}"
+    ordered = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if picture.ndim == 3 else picture
+    return f"data:image/jpeg;base64,{b64encode(cv2.imencode('.jpg', ordered, _JPEG)[1].tobytes()).decode()}"
+
+
+class Canvas:
+    def __init__(self, lossless: bool = True) -> None:
+        self._lossless = lossless
+        self._pictures: list[Spec] = []
+        self._boxes: list[Spec] = []
+        self._words: list[Spec] = []
+
+    def picture(
+        self, picture: Picture, x: float, y: float, width: float, height: float, **cells: str
+    ) -> None:
+        """`cells` says which cells a click on it shows."""
+        self._pictures.append(
+            _corners(x, y, width, height) | {"url": data_url(picture, self._lossless), **cells}
+        )
+
+    def box(self, colour: str, x: float, y: float, width: float, height: float, **cells: str) -> None:
+        self._boxes.append(_corners(x, y, width, height) | {"colour": colour, **cells})
+
+    def words(
+        self,
+        text: str,
+        x: float,
+        y: float,
+        align: Literal["left", "center", "right"] = "left",
+        colour: str = INK,
+        bold: bool = False,
+        limit: float = 0,
+    ) -> None:
+        """`y` is the middle of the line. Text longer than `limit` pixels is cut short."""
+        weight = "bold" if bold else "normal"
+        place = {"x": float(x), "y": float(y), "align": align, "limit": float(limit)}
+        self._words.append({"text": text, "colour": colour, "weight": weight, **place})
+
+    def scale_bar(self, right: float, y: float, um_per_pixel: float, colour: str = INK) -> None:
+        """The round length nearest to 60 pixels, with its label to the left."""
+        lengths = np.outer(10.0 ** np.arange(-2, 5), (1, 2, 5)).ravel()
+        length_um = lengths[np.abs(np.log(lengths / (60 * um_per_pixel))).argmin()]
+        pixels = length_um / um_per_pixel
+        self.box(colour, right - pixels, y - 2, pixels, 4)
+        self.words(f"{length_um:g} µm", right - pixels - 6, y, "right", colour)
+
+    def key(self, phases: Sequence[str], y: float) -> None:
+        x = 0
+        for phase in phases:
+            self.box(colour_of(phase), x, y - 5, 10, 10)
+            self.words(phase, x + 15, y)
+            x += 34 + 7 * len(phase)
+
+    def chart(self, width: float, height: float) -> Spec:
+        def placed(*fields: str) -> Spec:
+            return {field: {"field": field, "type": "quantitative", "scale": None} for field in fields}
+
+        corners = placed("x", "y") | {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
+        colour = {"color": {"field": "colour", "type": "nominal", "scale": None}}
+        each: dict[str, Any] = {"align": "align", "fontWeight": "weight", "limit": "limit"}
+        text = {
+            "type": "text",
+            "fontSize": 12,
+            **{key: {"expr": f"datum.{field}"} for key, field in each.items()},
+        }
+        pointer = {"cursor": {"expr": "datum.phase || datum.stage ? 'pointer' : 'default'"}}
+        layers = (
+            (
+                self._pictures,
+                {"type": "image", "aspect": False, "aria": False, **pointer},
+                corners | {"url": {"field": "url"}},
+            ),
+            (self._boxes, {"type": "rect", "aria": False, **pointer}, corners | colour),
+            (self._words, text, placed("x", "y") | colour | {"text": {"field": "text"}}),
+        )
+        return {
+            "width": float(width),
+            "height": float(height),
+            "layer": [
+                {"data": data(values), "mark": mark, "encoding": encoding}
+                for values, mark, encoding in layers
+                if values
+            ],
+        }
+
+
+def _corners(x: float, y: float, width: float, height: float) -> Spec:
+    return {"x": float(x), "y": float(y), "x2": float(x + width), "y2": float(y + height)}

@@ -1,0 +1,127 @@
+"""Dose-response curves."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from cyclometry.report.charts.parts import data, layer, number, panel_grid, rows, tips
+from cyclometry.report.figure import Figure, Spec
+from cyclometry.report.palette import MUTED, colour_of
+from cyclometry.report.view import View
+from cyclometry.report.wording import figures
+from cyclometry.statistics.dose_response import Response, responses_of
+from cyclometry.statistics.readouts import CYCLE
+
+_MOST_SERIES = 48
+
+
+def dose_curves(view: View) -> Iterator[Figure]:
+    series = groupby(responses_of(view.study), lambda each: (each.treatment, each.within, each.dose_unit))
+    for place, ((treatment, within, _), responses) in zip(range(1, _MOST_SERIES + 1), series, strict=False):
+        fitted = [(each, each.fit()) for each in responses if (each.doses > 0).any()]
+        shown = [
+            (each, curve)
+            for each, curve in fitted
+            if each.readout.is_count
+            or each.readout.name in CYCLE
+            or (curve.shape != "flat" and each.readout.name in view.phases)
+        ]
+        if not shown:
+            continue
+        columns, width = panel_grid(len(shown), 5, 240, 54)
+        charts = []
+        for response, curve in shown:
+            doses = response.doses[response.doses > 0]
+            along = np.geomspace(doses.min() / 2, doses.max(), 40)
+            has_line = curve.shape in ("sigmoid", "out of range")
+            line = rows(dose=along, value=curve.at(along)) if has_line else []
+            ec50 = (
+                rows(dose=curve.midpoint, low=max(curve.low, along[0]), high=min(curve.high, along[-1]))
+                if curve.shape == "sigmoid"
+                else []
+            )
+            verdict = (
+                f"EC50 {figures(curve.midpoint, 2)} {response.dose_unit}"
+                if ec50
+                else f"{curve.shape}: no EC50"
+            )
+            title = {
+                "text": response.readout.name,
+                "subtitle": verdict,
+                "subtitleColor": MUTED,
+                "subtitleFontSize": 11,
+            }
+            charts.append(
+                {
+                    "title": title,
+                    "width": width,
+                    "height": int(0.85 * min(width, 190)),
+                    **_curve(view, response, line, ec50),
+                }
+            )
+        caption = "Each dot is a replicate, and rings are the controls. The band is the EC50's 95% interval. Cell number is relative to the controls."
+        title = f"Dose response of {treatment}" + f", {within}" * bool(within)
+        yield Figure(
+            f"dose-response-{place}", title, caption, {"concat": charts, "columns": columns, "spacing": 14}
+        )
+
+
+def _curve(view: View, response: Response, line: list[Spec], ec50: list[Spec]) -> Spec:
+    name, doses = response.readout.name, response.doses
+    lowest, highest = doses[doses > 0].min(), doses.max()
+    # Dose 0 has no place on a logarithmic axis, so it stands apart at the left.
+    untreated = lowest / max(4, (highest / lowest) ** 0.22)
+    decades = 10.0 ** np.arange(np.ceil(np.log10(lowest) - 0.01), np.log10(highest) + 0.01)
+    ticks = decades if len(decades) > 1 else np.array([lowest, highest])
+    x = number(
+        "dose",
+        f"Dose ({response.dose_unit})" if response.dose_unit else "Dose",
+        {"type": "log", "domain": [untreated / 1.6, highest * 1.4], "nice": False},
+        values=[untreated, *ticks.tolist()],
+        labelExpr=f"datum.value < {lowest / 2} ? '0' : format(datum.value, '~g')",
+        labelOverlap=True,
+        labelFlush=False,
+    )
+    y = number("value", None, {"zero": True}, format="~%", tickCount=4, grid=True)
+    colour = colour_of(name)
+    points = rows(
+        dose=np.where(doses > 0, doses, untreated),
+        value=response.values,
+        sample=view.names[response.rows],
+        phase=name if name in view.phases else None,
+        fill=np.where(doses > 0, colour, "white"),
+    )
+    dots = layer(
+        {
+            "type": "point",
+            "size": 30,
+            "stroke": colour,
+            "strokeWidth": 1.2,
+            "opacity": 0.9,
+            "cursor": "pointer",
+        },
+        x=x,
+        y=y,
+        fill={"field": "fill", "type": "nominal", "scale": None},
+        tooltip=tips("sample", value=".1%"),
+    )
+    band = layer(
+        {"type": "rect", "color": colour, "opacity": 0.14}, x=x | {"field": "low"}, x2={"field": "high"}
+    )
+    return {
+        "layer": [
+            *([{"data": data(ec50), **band}] if ec50 else []),
+            *(
+                [
+                    {
+                        "data": data(line),
+                        **layer({"type": "line", "color": colour, "strokeWidth": 1.6}, x=x, y=y),
+                    }
+                ]
+                if line
+                else []
+            ),
+            {"data": data(points), **dots},
+        ]
+    }

@@ -1,0 +1,133 @@
+"""Each marker against DNA, the FUCCI reporters against each other, and further channels by phase."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cyclometry.report.charts.dna import dna_axis, dna_gates
+from cyclometry.report.charts.parts import by_phase, layer, names, number, panel_grid, panels, rows, tips
+from cyclometry.report.figure import Figure, Spec
+from cyclometry.report.palette import MUTED
+from cyclometry.report.view import View
+from cyclometry.report.wording import channel
+from cyclometry.results.answers import MARKERS
+from cyclometry.statistics.contrasts import Codes
+from cyclometry.vocabulary import REPORTER_ROLES
+
+OVER_GATE = "_over_gate"
+_MOST_PANELS = 20
+_MOST_POINTS, _POINTS_PER_PANEL = 7000, 2500
+_GATE = {"type": "rule", "color": MUTED, "strokeDash": [3, 3]}
+_MOST_ARMS = 48
+
+
+def marker_plots(view: View) -> Iterator[Figure]:
+    roles = [
+        str(name).removesuffix(OVER_GATE) for name in view.cells.columns if str(name).endswith(OVER_GATE)
+    ]
+    if not roles or not view.counted.any():
+        return
+    pairs: list[tuple[str | None, str]] = [(None, role) for role in roles if role not in REPORTER_ROLES]
+    if all(role in roles for role in REPORTER_ROLES):
+        pairs.append(REPORTER_ROLES[::-1])
+    chosen = _chosen(view)
+    gates = list(dna_gates(view).values())
+    shared = [gate for each in gates[:1] for gate in each if gates.count(each) == len(gates)]
+    for across, up in pairs:
+        records = []
+        for panel, cells in chosen.items():
+            x, y = _across(view, across, cells, bool(gates)), view.cells[up + OVER_GATE].to_numpy()[cells]
+            known = np.isfinite(x + y)
+            phases = view.cells["phase"].to_numpy()[cells[known]]
+            records += rows(
+                panel=panel, kind="cell", dna=x[known], up=np.maximum(y[known], -0.5), phase=phases
+            )
+            lines = [1.0] if across else shared
+            records += [*rows(panel=panel, kind="level", up=1), *rows(panel=panel, kind="content", dna=lines)]
+        columns, width = panel_grid(len(chosen), 5, 380, 20)
+        x_axis = _level_axis("dna", across, records) if across else dna_axis() if gates else _SCATTERED
+        y_axis = _level_axis("up", up, records)
+        dot = {"type": "circle", "size": 9 if len(chosen) > 3 else 16, "opacity": 0.7, "clip": True}
+        layers = [
+            layer(dot, "cell", x=x_axis, y=y_axis, color=by_phase(view.phases)),
+            layer(_GATE, "level", y=y_axis),
+            layer(_GATE, "content", x=x_axis),
+        ]
+        chart = panels(records, {"width": width, "height": int(0.78 * width), "layer": layers}, columns)
+        if len(chosen) > columns:
+            chart["resolve"] = {}
+        title = (
+            f"{channel(up)} against {channel(across or 'dna')}"
+            if across or gates
+            else f"{channel(up)} levels"
+        )
+        caption = "A random sample of cells. Levels are in multiples of each sample's own gate, so the dashed gate is at 1."
+        yield Figure(f"marker-{up}", title, caption, chart)
+
+
+def further_markers(view: View) -> Iterator[Figure]:
+    table = view.table(MARKERS)
+    if table.empty or len(view.arms) > _MOST_ARMS:
+        return
+    arms = list(view.arms)
+    for name, measured in table[table["cells"] >= 5].groupby("channel", sort=False):
+        records = []
+        medians = measured.pivot(index="sample", columns="phase", values="median").reindex(view.names)
+        for phase in (phase for phase in view.phases if phase in medians):
+            values = np.where(view.verdicts == "failed", np.nan, medians[phase].to_numpy(float))
+            records += rows(
+                panel=phase,
+                phase=phase,
+                sample=view.names,
+                name=np.array(arms)[view.arm_of_sample],
+                median=values,
+            )
+        if records:
+            shown = list(dict.fromkeys(record["phase"] for record in records))
+            dots = layer(
+                {"type": "circle", "size": 45, "opacity": 0.85, "cursor": "pointer"},
+                x=number("median", None, tickCount=3, grid=True, format="~s"),
+                y=names("name", arms),
+                color=by_phase(shown, legend=False),
+                tooltip=tips("sample", "phase", median=".4~g"),
+            )
+            width = min(220, 680 // len(shown) - 18)
+            chart = panels(records, {"width": width, "height": 20 * len(arms), **dots}, len(shown))
+            caption = f"Each dot is one sample's median of the nuclear {measured['measure'].iloc[0]}."
+            yield Figure(f"channel-{name}", f"{name} by phase", caption, chart)
+
+
+_SCATTERED: Spec = {"field": "dna", "type": "quantitative", "scale": {"domain": [0, 1]}, "axis": None}
+
+
+def _chosen(view: View) -> dict[str, Codes]:
+    """A seeded sample of the counted cells of each arm, or of all together."""
+    counted, random = np.flatnonzero(view.counted), np.random.default_rng(0)
+    pools = {"All samples": counted}
+    if len(view.arms) <= _MOST_PANELS:
+        arm_of = view.arm_of_sample[view.sample_of_cell[counted]]
+        pools = {name: counted[arm_of == number] for number, name in enumerate(view.arms)}
+    most = min(_POINTS_PER_PANEL, _MOST_POINTS // len(pools))
+    return {
+        name: random.choice(pool, min(most, len(pool)), replace=False)
+        for name, pool in pools.items()
+        if len(pool)
+    }
+
+
+def _across(view: View, role: str | None, cells: Codes, has_dna: bool) -> np.typing.NDArray[np.float64]:
+    if role:
+        return np.asarray(np.maximum(view.cells[role + OVER_GATE].to_numpy()[cells], -0.5))
+    return (
+        view.cells["dna_content"].to_numpy()[cells]
+        if has_dna
+        else np.random.default_rng(0).random(len(cells))
+    )
+
+
+def _level_axis(field: str, role: str, records: list[Spec]) -> Spec:
+    top = max(4.0, *(record[field] for record in records if record.get(field) is not None))
+    scale = {"type": "symlog", "constant": 0.5, "domain": [-0.6, 1.2 * top], "nice": False}
+    return number(
+        field, channel(role), scale, values=[0, 1, 3, 10, 30, 100, 300, 1000], format="d", labelOverlap=True
+    )

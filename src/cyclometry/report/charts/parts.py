@@ -1,0 +1,106 @@
+"""The pieces of Vega-Lite that several charts share."""
+
+from collections.abc import Iterable, Sequence
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from cyclometry.report.figure import CHOICE, Spec
+from cyclometry.report.palette import SERIES, colour_of
+
+WIDTH = 900
+"""What a figure may take up on the page, labels and all."""
+
+
+def rows(**columns: Any) -> list[Spec]:
+    """Records from columns, each a sequence or one value for all. Numbers are rounded, and NaN is null."""
+    listed = {name: plain(column) for name, column in columns.items()}
+    count = next((len(column) for column in listed.values() if isinstance(column, list)), 1)
+    full = [column if isinstance(column, list) else [column] * count for column in listed.values()]
+    return [dict(zip(listed, record, strict=True)) for record in zip(*full, strict=True)]
+
+
+def plain(value: Any) -> Any:
+    """As JSON takes it."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [plain(each) for each in value]
+    if isinstance(value, float):
+        return float(f"{value:.4g}") if isfinite(value) else None
+    return value
+
+
+def data(records: Iterable[Spec]) -> Spec:
+    return {"values": list(records)}
+
+
+def number(field: str, title: str | None = None, scale: Spec | None = None, **axis: Any) -> Spec:
+    return {"field": field, "type": "quantitative", "scale": scale or {}, "axis": {"title": title, **axis}}
+
+
+def names(field: str, order: Sequence[str], **axis: Any) -> Spec:
+    axis = {"title": None, "ticks": False, "domain": False, "labelPadding": 6} | axis
+    return {"field": field, "type": "nominal", "scale": {"domain": list(order)}, "axis": axis}
+
+
+def by_phase(shown: Sequence[str], field: str = "phase", legend: bool = True) -> Spec:
+    scale = {"domain": list(shown), "range": [colour_of(name) for name in shown]}
+    return {"field": field, "type": "nominal", "scale": scale, "legend": {} if legend else None}
+
+
+def by_series(field: str, shown: Sequence[str]) -> Spec:
+    legend = {"columns": 6} if len(shown) > 1 else None
+    return {
+        "field": field,
+        "type": "nominal",
+        "scale": {"domain": list(shown), "range": SERIES},
+        "legend": legend,
+    }
+
+
+def tips(*fields: str, **formats: str) -> list[Spec]:
+    """A tooltip: text fields, then numbers with their formats."""
+    return [
+        *({"field": field, "type": "nominal"} for field in fields),
+        *({"field": field, "type": "quantitative", "format": how} for field, how in formats.items()),
+    ]
+
+
+def layer(mark: str | Spec, only: str | None = None, **encoding: Any) -> Spec:
+    """One mark, for the rows whose `kind` is `only`."""
+    filters = {"transform": [{"filter": {"field": "kind", "equal": only}}]} if only else {}
+    return {**filters, "mark": mark, "encoding": encoding}
+
+
+def panels(records: list[Spec], spec: Spec, columns: int, field: str = "panel") -> Spec:
+    """Small multiples, in the order of the records."""
+    order = {name: place for place, name in enumerate(dict.fromkeys(record[field] for record in records))}
+    return {
+        "data": data(record | {"place": order[record[field]]} for record in records),
+        "facet": {
+            "field": field,
+            "sort": {"field": "place", "op": "min"},
+            "header": {"labelLimit": spec["width"] + 20},
+        },
+        "columns": columns,
+        "spec": spec,
+        "resolve": {"axis": {"x": "independent"}},
+    }
+
+
+def panel_grid(count: int, most_columns: int, widest: int, margin: int) -> tuple[int, int]:
+    """Columns and panel width, such that rows are evenly filled. `margin` is each panel's room for its axis."""
+    columns = int(np.ceil(count / np.ceil(count / most_columns)))
+    return columns, min(widest, (WIDTH - 30) // columns - margin)
+
+
+def chooser(label: str, options: Sequence[str], field: str, first: str | None = None) -> Spec:
+    """A menu that shows the rows with one value of `field`."""
+    bind = {"input": "select", "name": f"{label} ", "options": list(options)}
+    return {
+        "params": [{"name": CHOICE, "value": first or options[0], "bind": bind}],
+        "transform": [{"filter": f"datum.{field} === {CHOICE}"}],
+        "title": {"text": {"expr": CHOICE}, "anchor": "start"},
+    }

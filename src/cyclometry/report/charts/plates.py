@@ -1,0 +1,130 @@
+"""Plates as heat maps."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cyclometry.inputs.wells import row_letters, well_position
+from cyclometry.report.charts.parts import WIDTH, chooser, data, layer, names, panels, rows, tips
+from cyclometry.report.figure import Figure, Spec
+from cyclometry.report.palette import INK, colour_of
+from cyclometry.report.view import View
+from cyclometry.report.wording import level
+from cyclometry.statistics.readouts import CYCLE, Readout
+from cyclometry.statistics.study import joined
+
+_FEWEST_WELLS = 4
+_MOST_WELLS = 8000
+
+
+def plate_maps(view: View) -> Iterator[Figure]:
+    study = view.study
+    positions = [well_position(well) for well in study.wells]
+    placed = np.flatnonzero([position is not None for position in positions])
+    if len(set(study.wells[placed])) < _FEWEST_WELLS or len(placed) > _MOST_WELLS:
+        return
+    row, column = np.array([position for position in positions if position]).T
+    times = np.array([study.time_name(time) for time in study.times], object)
+    is_repeated = len(set(zip(study.plates[placed], study.wells[placed], strict=True))) < len(placed)
+    plates = (joined([study.plates, times], ", ") if is_repeated else study.plates)[placed]
+    down = [row_letters(each) for each in range(row.min(), row.max() + 1)]
+    across = [str(each) for each in range(column.min(), column.max() + 1)]
+    readouts = [study.readouts[-1], *(each for each in study.readouts if each.name in (*CYCLE, *view.phases))]
+
+    def records(readout: Readout) -> list[Spec]:
+        values = readout.values[placed]
+        return rows(
+            sample=view.names[placed],
+            name=view.labels[placed],
+            panel=plates,
+            row=[row_letters(each) for each in row],
+            column=column.astype(str),
+            measure=readout.name,
+            phase=None if readout.is_count else readout.name,
+            level=values,
+            value=[level(readout.name, value) for value in values],
+            verdict=view.verdicts[placed],
+            control=study.control[placed],
+        )
+
+    count = len(set(plates))
+    columns = min(3 if len(across) <= 12 else 2, count if count > 1 else len(readouts))
+    step = min(28, ((WIDTH - 20) // columns - 48) // len(across))
+    caption = "Rings mark controls; a cross is a failed sample. Click a well to see its cells."
+    if count == 1:
+        maps = [
+            {
+                "title": {"text": each.name, "anchor": "start"},
+                "data": data(records(each)),
+                **_map(down, across, step, each),
+            }
+            for each in readouts
+        ]
+        chart = {"concat": maps, "columns": columns, "resolve": {"scale": {"color": "independent"}}}
+    else:
+        chart = panels(
+            [record for each in readouts for record in records(each)], _map(down, across, step, None), columns
+        )
+        chart |= chooser("Show", [each.name for each in readouts], "measure")
+    yield Figure("plate-maps", "Plate maps", caption, chart)
+
+
+def _map(down: list[str], across: list[str], step: int, readout: Readout | None) -> Spec:
+    """In the colour of its phase; without a readout, in one scale that serves any."""
+    place = {
+        "x": names(
+            "column", across, orient="top", labelAngle=0, labelFontSize=9, labelOverlap=True, labelPadding=3
+        ),
+        "y": names("row", down, labelFontSize=9, labelOverlap=True, labelPadding=3),
+    }
+    legend: Spec = {
+        "orient": "bottom",
+        "gradientLength": 120,
+        "gradientThickness": 8,
+        "tickCount": 3,
+        "labelFontSize": 10,
+    }
+    scale: Spec = {"scheme": "viridis"}
+    if readout:
+        scale = {
+            "range": ["#f6f7f9", INK if readout.is_count else colour_of(readout.name)],
+            "interpolate": "lab",
+        }
+        legend["format"] = ",.0f" if readout.is_count else "~%"
+    colour = {"field": "level", "type": "quantitative", "scale": scale, "legend": legend}
+    well = {
+        "type": "rect",
+        "stroke": "white",
+        "strokeWidth": 1.5 * (step > 9),
+        "cornerRadius": step / 6,
+        "cursor": "pointer",
+    }
+    tooltip = tips("name", "measure", "value", "verdict")
+    ring = {
+        "type": "point",
+        "size": step**2 / 7,
+        "stroke": INK,
+        "fill": "white",
+        "strokeWidth": 1,
+        "opacity": 1,
+    }
+    cross = {
+        "type": "point",
+        "shape": "M-1,-1L1,1M1,-1L-1,1",
+        "size": step**2 / 5,
+        "stroke": INK,
+        "strokeWidth": 1.2,
+        "opacity": 1,
+    }
+    return {
+        "width": step * len(across),
+        "height": step * len(down),
+        "layer": [
+            layer(well, **place, color=colour, tooltip=tooltip),
+            {"transform": [{"filter": "datum.control"}], **layer(ring, **place, tooltip=tooltip)},
+            {
+                "transform": [{"filter": "datum.verdict === 'failed'"}],
+                **layer(cross, **place, tooltip=tooltip),
+            },
+        ],
+    }

@@ -1,0 +1,66 @@
+"""Outlines over a few fields, coloured by phase."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cyclometry.report.canvas import Canvas
+from cyclometry.report.charts.parts import WIDTH
+from cyclometry.report.drawing import outlined
+from cyclometry.report.figure import Figure
+from cyclometry.report.palette import PHASES, as_rgb
+from cyclometry.report.view import View
+from cyclometry.results.overview import Overview
+
+_MOST_FIELDS = 6
+_LEFT_OUT = (105, 105, 105)
+_GAP = 12
+# A phase's own colour, lightened where it would not show on black.
+_DIMMEST = 200
+
+
+def outline_pictures(view: View) -> Iterator[Figure]:
+    if view.record.source == "table":
+        return
+    fields = [
+        field.field
+        for field in view.record.fields
+        if not field.problem and view.results.files(field.field).overview.is_file()
+    ]
+    fields = fields[:: -(-len(fields) // _MOST_FIELDS) or 1]
+    if not fields:
+        return
+    columns = 1 if len(fields) == 1 else 2 if len(fields) in (2, 4) else 3
+    side = min(560, (WIDTH - 20 - _GAP * (columns - 1)) // columns)
+    canvas, top, bottom = Canvas(view.lossless), 24.0, 0.0
+    canvas.key(view.phases, 6)
+    for place, field in enumerate(fields):
+        overview = Overview.load(view.results.files(field).overview)
+        rows = np.flatnonzero((view.cells["field"] == field).to_numpy())
+        zoom = int(np.clip(round(1.3 * side / max(overview.labels.shape)), 1, 4))
+        picture = outlined(
+            overview.pixels, overview.labels, _colours(view, rows, int(overview.labels.max())), zoom
+        )
+        scale = side / max(picture.shape[:2])
+        height, width = scale * picture.shape[0], scale * picture.shape[1]
+        left = place % columns * (side + _GAP)
+        top = bottom + _GAP if place and not left else top
+        name = view.labels[view.sample_of_cell[rows[0]]] if len(rows) else field
+        canvas.words(name, left, top + 8, bold=True, limit=max(width - 130, 60))
+        canvas.scale_bar(left + width, top + 8, overview.pixel_um / zoom / scale)
+        canvas.picture(picture, left, top + 20, width, height)
+        bottom = max(bottom, top + 20 + height)
+    is_volume = any(field.shape and field.shape[0] > 1 for field in view.record.fields)
+    caption = f"The middle of {'the fullest plane of ' * is_volume}{'a few fields' if len(fields) > 1 else 'one field'}. Dark grey outlines are left out of the fractions."
+    yield Figure("outlines", "Outlines", caption, canvas.chart(columns * (side + _GAP) - _GAP, bottom))
+
+
+def _colours(view: View, rows: np.typing.NDArray[np.intp], largest: int) -> np.typing.NDArray[np.uint8]:
+    column = view.cells["phase"].cat
+    by_phase = np.array([as_rgb(PHASES[phase]) for phase in column.categories], float)
+    by_phase *= np.maximum(_DIMMEST / by_phase.max(axis=1, keepdims=True), 1)
+    labels = view.cells["label"].to_numpy()[rows]
+    kept = view.cells["excluded"].iloc[rows].isna().to_numpy() & (labels <= largest)
+    colours = np.full((largest + 1, 3), _LEFT_OUT, np.uint8)
+    colours[labels[kept]] = by_phase[column.codes.to_numpy()[rows[kept]]]
+    return colours

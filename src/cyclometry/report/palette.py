@@ -1,0 +1,52 @@
+"""Colours. A phase has one colour everywhere, and phases that occur together differ without red-green vision."""
+
+from cyclometry.report.drawing import Colour
+from cyclometry.vocabulary import Phase, Role, Stage
+
+INK, MUTED, FAINT = "#1c2530", "#5d6875", "#e3e7eb"
+
+PHASES: dict[str, str] = {
+    Phase.SUB_G1: "#3b2f8f",
+    Phase.G1: "#4a9be8",
+    Phase.G1_S: "#b4e6f0",
+    Phase.S: "#1aa58a",
+    Phase.STALLED_S: "#c5e8b0",
+    Phase.S_G2: "#e8d84a",
+    Phase.G2: "#f7bb38",
+    Phase.G2_M: "#e07f16",
+    Phase.S_G2_M: "#9c9a1e",
+    Phase.INTERPHASE: "#a5bdd6",
+    Phase.M: "#b8202e",
+    Phase.POLYPLOID: "#8a56ab",
+    Phase.DEAD: "#26282b",
+    Phase.UNCALLED: "#dedede",
+}
+# From light to dark, in the order of mitosis.
+STAGES: dict[str, str] = dict(
+    zip(Stage, ("#fcdcc0", "#f6a572", "#e36a4b", "#b8304f", "#7a1f5c", "#38124a"), strict=True)
+)
+SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#777777")
+"""For treatments and animals, in charts that show no phase by colour (after Okabe and Ito)."""
+
+CHANNELS: dict[str, tuple[str, Colour]] = {
+    Role.EDU: ("green", (0, 255, 60)),
+    Role.GEMININ: ("green", (0, 255, 60)),
+    Role.PH3: ("magenta", (255, 0, 230)),
+    Role.CDT1: ("magenta", (255, 0, 230)),
+    Role.MPM2: ("blue", (30, 110, 255)),
+}
+
+
+def colour_of(measure: str) -> str:
+    return PHASES.get(measure) or STAGES.get(measure) or MUTED
+
+
+def as_rgb(colour: str) -> Colour:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return red, green, blue
+
+
+def ink_on(colour: str) -> str:
+    """Dark or white, whichever can be read on `colour`."""
+    red, green, blue = as_rgb(colour)
+    return INK if 0.299 * red + 0.587 * green + 0.114 * blue > 135 else "#ffffff"

@@ -1,0 +1,150 @@
+"""What the figures and the page read: a results folder, with its samples named, ordered and pooled."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from cyclometry.inputs.wells import natural_key
+from cyclometry.results.answers import further_table, study_of
+from cyclometry.results.opened import Results
+from cyclometry.statistics.contrasts import Codes, means_by
+from cyclometry.statistics.counting import counted_rows
+from cyclometry.statistics.dunnett import Numbers
+from cyclometry.statistics.readouts import measured_columns
+from cyclometry.statistics.study import Flags, Words, codes_of, joined, split_by
+from cyclometry.vocabulary import Phase, Stage
+
+if TYPE_CHECKING:
+    from cyclometry.report.gallery import Gallery
+
+_NOT_DESCRIPTIONS = {
+    "sample",
+    "plate",
+    "well",
+    "control",
+    "positive_control",
+    "replicate",
+    "position",
+    "subject",
+}
+
+
+class View:
+    """An arm is the samples that were treated alike, and are pooled in charts. Samples keep their order."""
+
+    def __init__(self, results: Results, *, lossless: bool = True) -> None:
+        self.results = results
+        self.record = results.record
+        self.samples = results.samples
+        self._measured = measured_columns(self.samples)
+        self.cells = results.cells
+        self.lossless = lossless
+        """Whether pictures are PNG. The page has JPEG, which keeps it small enough to send."""
+        self.study = study_of(self.samples, self.record)
+        self.names = self.study.names
+        self.verdicts: Words = self.samples["verdict"].to_numpy(object)
+        self.phases = [phase.value for phase in Phase if np.nansum(self.column(phase)) > 0]
+        self.stages = [stage.value for stage in Stage if np.nansum(self.column(stage)) > 0]
+        self._tables: dict[str, pd.DataFrame] = {}
+
+    def column(self, name: str) -> Numbers:
+        """Of the samples; NaN where there is no such column."""
+        if name not in self._measured:
+            return np.full(len(self.samples), np.nan)
+        return self._measured[name].to_numpy(float, na_value=np.nan)
+
+    def table(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            self._tables[name] = further_table(self.results, name)
+        return self._tables[name]
+
+    @cached_property
+    def counted(self) -> Flags:
+        """For each row of the cells: whether it stands for a cell in the fractions."""
+        return counted_rows(self.cells)
+
+    @cached_property
+    def sample_of_cell(self) -> Codes:
+        column = self.cells["sample"].astype("category").cat
+        return np.asarray(pd.Index(self.names).get_indexer(column.categories)[column.codes.to_numpy()])
+
+    @cached_property
+    def descriptions(self) -> Words:
+        """What each sample is: its condition, cell line and time; failing those, the sheet's first words."""
+        study = self.study
+        times = np.array([study.time_name(time) for time in study.times], object)
+        told = joined([study.conditions, study.strata], ", ")
+        untold = np.array([time not in words for time, words in zip(times, told, strict=True)], bool)
+        return joined([told, np.where(untold & (len(set(times)) > 1), times, "")], ", ")
+
+    @cached_property
+    def labels(self) -> Words:
+        """Each sample's name, with what it is unless the name says so."""
+        words = self.descriptions if any(self.descriptions) else self._first_words()
+        said = [
+            (bool(subject) and subject in name) or word in name
+            for name, word, subject in zip(self.names, words, self.study.subjects, strict=True)
+        ]
+        return joined([self.names, np.where(said, "", words)], " · ")
+
+    @cached_property
+    def order(self) -> Codes:
+        """Within each cell line and time, controls first, then each treatment by dose."""
+        study = self.study
+        first_time = {
+            name: np.fmin.reduce(study.times[rows]) for name, rows in split_by(study.strata).items()
+        }
+        keys = (
+            np.argsort(sorted(range(len(self.names)), key=lambda row: natural_key(self.names[row]))),
+            np.nan_to_num(study.times),
+            np.nan_to_num(study.doses),
+            codes_of(study.groups),
+            ~study.control,
+            codes_of(study.strata),
+            np.nan_to_num([first_time[name] for name in study.strata]),
+            codes_of(study.cell_lines),
+        )
+        return np.lexsort(keys)
+
+    @cached_property
+    def arms(self) -> dict[str, Codes]:
+        words = np.where(self.descriptions == "", self.labels, self.descriptions)
+        return {name: self.order[places] for name, places in split_by(words[self.order]).items()}
+
+    @property
+    def is_pooled(self) -> bool:
+        return len(self.arms) < len(self.names)
+
+    @cached_property
+    def arm_of_sample(self) -> Codes:
+        numbers = np.zeros(len(self.names), np.intp)
+        for number, members in enumerate(self.arms.values()):
+            numbers[members] = number
+        return numbers
+
+    def by_arm(self, values: Numbers) -> Numbers:
+        """The mean over each arm's replicates, without failed samples."""
+        kept = np.isfinite(values) & (self.verdicts != "failed")
+        arms = self.arm_of_sample[kept]
+        keys = arms * len(self.names) + self.study.units[kept]
+        _, first, unit = np.unique(keys, return_index=True, return_inverse=True)
+        return means_by(arms[first], means_by(unit, values[kept]), len(self.arms))
+
+    @cached_property
+    def gallery(self) -> "Gallery":
+        from cyclometry.report.gallery import stored_gallery
+
+        return stored_gallery(self.results)
+
+    def _first_words(self) -> Words:
+        for name in self.samples.columns.drop(self._measured.columns):
+            words = self.samples[name]
+            if (
+                name not in _NOT_DESCRIPTIONS
+                and words.dtype == "str"
+                and words.str.contains(r"[^\d.,\s]").any()
+            ):
+                return words.fillna("").to_numpy(object)
+        return np.full(len(self.names), "", object)
