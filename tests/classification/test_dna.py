@@ -169,3 +169,14 @@ def test_a_handful_of_rows_is_not_an_error(rows):
 def test_a_table_that_cannot_be_called_says_why(change, error, message):
     with pytest.raises(error, match=message):
         classify(simulate_cells(cells=50).assign(**change))
+
+
+def test_logarithms_of_totals_are_not_read_as_one_sharp_peak():
+    cells = simulate_cells(markers=["ph3"])
+    assert classify(cells.assign(dna_total=np.log2(cells["dna_total"]))).cells["dna_content"].isna().all()
+
+
+def test_totals_that_still_hold_their_background_are_flagged():
+    cells = simulate_cells()
+    called = classify(cells.assign(dna_total=cells["dna_total"] + 8e4))
+    assert "less than twofold" in reasons(called, "control")

@@ -14,6 +14,8 @@ BROADEST_CV = 0.22
 # A peak without a partner is taken for a ploidy only when it is this sharp.
 _BROADEST_LONE_CV = 0.13
 _SPACING = (float(np.log2(1.7)), float(np.log2(2.35)))
+# Real totals always spread further than this. Their logarithms, passed by mistake, do not.
+_LEAST_RANGE = 0.25
 _STEP = 0.01
 _SEARCHED = 0.5
 
@@ -50,6 +52,8 @@ def find_anchor(octaves: Floats, landmarks: Landmarks, *, controls: bool) -> Anc
     """Place 2N among nuclei whose samples have been aligned; None if their peaks are not resolved."""
     if len(octaves) < FEWEST_NUCLEI or not _bunched(octaves):
         return None
+    if np.ptp(np.percentile(octaves, [1, 99])) < _LEAST_RANGE:
+        return None
     density = peak_density(octaves, float(np.median(octaves)))
     main = density.tallest()
     if main is None or (cv := peak_cv(density, main)) > BROADEST_CV:
@@ -77,6 +81,8 @@ def find_anchor(octaves: Floats, landmarks: Landmarks, *, controls: bool) -> Anc
 
     partner = below if main_is_4n else above
     spacing = abs(density.place(partner) - place) if partner else 1.0
+    if not partner and _partner(density, main, -1 if main_is_4n else 1, (0.4, _SPACING[0])):
+        doubt = "the DNA peaks are much less than twofold apart: background or saturation may distort them"
     # A spacing measured on few cells is drawn towards twofold.
     cells = 16 * density.height[partner] if partner else 0
     spacing = 1 + (spacing - 1) * cells / (cells + 15)
@@ -90,9 +96,9 @@ def _bunched(octaves: Floats) -> bool:
     return bool(max(abs(arrows.sum()), abs((arrows**2).sum())) ** 2 > 7 * len(octaves))
 
 
-def _partner(density: Density, main: int, side: int) -> int | None:
+def _partner(density: Density, main: int, side: int, spacing: tuple[float, float] = _SPACING) -> int | None:
     """A peak an octave away that is more than a chance ripple."""
-    low, high = sorted(density.x[main] + side * np.array(_SPACING))
+    low, high = sorted(density.x[main] + side * np.array(spacing))
     summit = density.tallest(low, high)
     if summit is None:
         return None

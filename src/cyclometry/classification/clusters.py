@@ -9,7 +9,9 @@ from cyclometry.classification.histograms import finite
 from cyclometry.classification.nuclei import elongation, ordinary_rows, relative
 from cyclometry.vocabulary import Exclusion, Phase
 
-_FRAGMENT_CONTACT = 0.1
+_FRAGMENT_CONTACT = 0.03
+# In N. Micronuclei and crumbs of dead cells hold less, and each would otherwise count as a cell.
+_LEAST_CELL = 0.5
 
 
 def call_clusters(experiment: Experiment) -> Rule | None:
@@ -27,6 +29,7 @@ def call_clusters(experiment: Experiment) -> Rule | None:
     doublet |= no_ploidy & ((pinched & (size > 1.7)) | (notched & (size > 3.5)))
     contact = experiment.column("contact")
     attached = np.zeros(len(experiment), bool) if contact is None else contact > _FRAGMENT_CONTACT
+    crumb = content.values < _LEAST_CELL
 
     def rule(calls: Calls, nudge: float) -> None:
         clump = calls.are(Phase.POLYPLOID) & (notched | pinched)
@@ -34,6 +37,7 @@ def call_clusters(experiment: Experiment) -> Rule | None:
         calls.exclude(clump, Exclusion.CLUSTER, "more DNA than 4N in a notched outline")
         fragment = calls.are(Phase.SUB_G1) & attached
         calls.exclude(fragment, Exclusion.FRAGMENT, "less DNA than 2N, and joined to a neighbour")
+        calls.exclude(crumb & calls.are(Phase.SUB_G1), Exclusion.DEBRIS, "under a quarter of a G1 cell's DNA")
 
     return rule
 
