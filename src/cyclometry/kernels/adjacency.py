@@ -52,7 +52,7 @@ def join_shallow(labels: Labels, relief: FloatImage, least_depth: float) -> Labe
     owners = np.arange(len(summits), dtype=np.int32)
     one, other = labels.ravel()[faces.before[order]], labels.ravel()[faces.after[order]]
     _join(one, other, passes[order], summits, float(least_depth), owners)
-    return owners.take(labels)
+    return owners[labels]
 
 
 @kernel

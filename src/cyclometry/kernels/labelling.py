@@ -33,7 +33,7 @@ def keep_labels(labels: Labels, kept: NDArray[np.bool_]) -> Labels:
     """Keep label `i` where `kept[i]`, and number those that stay consecutively. `kept[0]` is ignored."""
     numbers = np.zeros(len(kept), dtype=np.int32)
     numbers[1:] = np.cumsum(kept[1:]) * kept[1:]
-    return numbers.take(labels)
+    return numbers[labels]
 
 
 def label_sizes(labels: Labels) -> NDArray[np.intp]:

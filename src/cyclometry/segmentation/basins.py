@@ -1,100 +1,78 @@
-"""Nuclei from gradient basins, each outlined at its own brightness (Slattery et al. 2012)."""
+"""Nuclei from gradient basins, each outlined at its own brightness (Slattery et al. 2012).
 
-import cv2
+Lengths are in nuclear diameters, and brightness in typical nuclei.
+"""
+
 import numpy as np
 
 from cyclometry.image import FloatImage, Labels, Mask, Spacing
 from cyclometry.kernels.adjacency import join_shallow, touching_pairs
 from cyclometry.kernels.distance import distance_map
-from cyclometry.kernels.filters import box_maximum, gaussian, local_maxima, resample
+from cyclometry.kernels.filters import box_maximum, gaussian, local_maxima
 from cyclometry.kernels.labelling import components, drop_small, fill_holes, label_means
-from cyclometry.kernels.median import median_3
 from cyclometry.kernels.watershed import watershed
-from cyclometry.segmentation.contrast import Grid, above_background, detection_limit
+from cyclometry.segmentation.contrast import find_contrast
+from cyclometry.segmentation.grid import Grid
 
-P = dict(
-    px=24,
-    sm=0.04,
-    win=3,
-    pk=0.12,
-    snr=1,
-    dim=0.18,
-    prom=0.1,
-    share=0.5,
-    hole=0.6,
-    ds=0.05,
-    h=0.04,
-    wi=0.2,
-    small=0.3,
-    cand=0.12,
-    cap=4,
-)
+_FLAT_PX, _SOLID_PX = 24, 12
+_SIGMA = 0.04
+_DIMMEST_PEAK = 0.15
+_DIMMEST_VOXEL = 0.12
+_LEAST_SHARE = 0.5
+_LARGEST_HOLE = 0.3
+_RELIEF_SIGMA = 0.05
+_BRIGHTNESS_WEIGHT = 0.25
+_LEAST_NECK = 0.04
+_SMALLEST = 0.3
 
 
 def segment_basins(image: FloatImage, spacing_um: Spacing, diameter_um: float) -> Labels:
     """Find nuclei by gathering gradient basins round each peak, then splitting clumps at their necks."""
-    grid = Grid.covering(image.shape, spacing_um, diameter_um, P["px"] if len(image) == 1 else 14)
-    reduced = resample(image, grid.shape)
-    smooth = gaussian(above_background(reduced, grid, P["win"]), grid.voxels(P["sm"]))
-    peaks, typical = _peaks(smooth, grid, detection_limit(reduced, grid.voxels(P["pk"])[1]))
-    if not peaks.any():
+    is_flat = len(image) == 1
+    grid = Grid.covering(image.shape, spacing_um, diameter_um, _FLAT_PX if is_flat else _SOLID_PX)
+    contrast = find_contrast(image, grid, median=not is_flat)
+    if contrast is None:
         return np.zeros(image.shape, dtype=np.int32)
-    smooth = np.minimum(smooth / typical, P["cap"])
-    basins = _basins(smooth, grid, smooth > P["cand"])
-    foreground = fill_holes(_gather(basins, smooth, peaks), grid.disc_pixels(P["hole"]))
-    nuclei = _split(foreground, smooth, grid)
-    return grid.restore(drop_small(nuclei, grid.ball_voxels(P["small"])))
+    smooth = gaussian(contrast.image, grid.voxels(_SIGMA))
+    basins = _gradient_basins(smooth, grid)
+    gathered = _gather(basins, smooth, contrast.peaks & (contrast.body > _DIMMEST_PEAK))
+    nuclei = _split(fill_holes(gathered, grid.disc_pixels(_LARGEST_HOLE)), smooth, contrast.body, grid)
+    return grid.restore(drop_small(nuclei, grid.ball_voxels(_SMALLEST)))
 
 
-def _peaks(smooth, grid, noise):
-    body = gaussian(smooth, grid.voxels(P["pk"]))
-    peaks = local_maxima(body) & (body > P["snr"] * noise)
-    rise = body - gaussian(body, grid.voxels(0.3))
-    peaks &= rise > P["prom"] * body
-    if not peaks.any():
-        return peaks, 0
-    h = body[peaks]
-    w = np.minimum(h, np.sort(h)[max(0, len(h) - 3)])
-    typical = float(np.quantile(w, 0.5, weights=w, method="inverted_cdf"))
-    return peaks & (body > P["dim"] * typical), typical
-
-
-def _basins(smooth, grid, lit):
+def _gradient_basins(smooth: FloatImage, grid: Grid) -> Labels:
+    """Basins of the slope. Label 1 is all that drains into the dark, which is not worth cutting up."""
     slope = np.zeros_like(smooth)
     for axis, step in enumerate(grid.step):
         if smooth.shape[axis] > 1:
             slope += np.gradient(smooth, step, axis=axis) ** 2
-    pits = local_maxima(-slope) & (smooth > P["cand"])
-    seeds = components(pits)
-    seeds[~lit] = 0
-    rim = box_maximum(lit.astype(np.float32), (1, 1, 1)) > 0
-    seeds[rim & ~lit] = seeds.max() + 1
-    return watershed(np.sqrt(slope), seeds, rim)
+    lit = smooth > _DIMMEST_VOXEL
+    lit_or_rim = box_maximum(smooth, (1, 1, 1)) > _DIMMEST_VOXEL
+    pits = local_maxima(-slope) & lit
+    seeds = components(pits) + (pits | (lit_or_rim & ~lit))
+    return watershed(np.sqrt(slope), seeds, lit_or_rim)
 
 
-def _gather(basins, smooth, peaks):
-    level = label_means(basins, smooth)
-    limit = np.full(len(level), np.inf)
+def _gather(basins: Labels, smooth: FloatImage, peaks: Mask) -> Mask:
+    """The basins that a peak's basin reaches through others at least half as bright as itself."""
+    brightness = label_means(basins, smooth)
+    cutoff = np.full(len(brightness), np.inf)
     starts = basins[peaks]
-    limit[starts] = P["share"] * level[starts]
-    limit[0] = limit[-1] = np.inf
-    level[-1] = -1
+    starts = starts[starts > 1]
+    cutoff[starts] = _LEAST_SHARE * brightness[starts]
     pairs = touching_pairs(basins)
-    a, b = np.concatenate([pairs, pairs[:, ::-1]]).T
-    while True:
-        go = (limit[a] < limit[b]) & (level[b] >= limit[a])
-        if not go.any():
-            break
-        np.minimum.at(limit, b[go], limit[a[go]])
-    return np.isfinite(limit).take(basins)
+    pairs = pairs[pairs[:, 0] > 1]
+    source, target = np.concatenate([pairs, pairs[:, ::-1]]).T
+    while (grows := (cutoff[source] < cutoff[target]) & (brightness[target] >= cutoff[source])).any():
+        np.minimum.at(cutoff, target[grows], cutoff[source[grows]])
+    return np.isfinite(cutoff)[basins]
 
 
-def _split(foreground, smooth, grid):
-    relief = (
-        distance_map(foreground, grid.step)
-        + np.float32(P["wi"]) * np.log(np.maximum(smooth, P["cand"])) * foreground
-    )
-    relief = gaussian(relief, grid.voxels(P["ds"]))
-    relief[~foreground] = -1
+def _split(foreground: Mask, smooth: FloatImage, body: FloatImage, grid: Grid) -> Labels:
+    """Cut where the foreground narrows or darkens, and undo the cuts at shallow necks."""
+    relief = distance_map(foreground, grid.step)
+    relief[foreground] += _BRIGHTNESS_WEIGHT * np.log(np.maximum(smooth[foreground], _DIMMEST_VOXEL))
+    relief = gaussian(relief, grid.voxels(_RELIEF_SIGMA))
+    relief[~foreground] = -np.inf
     pieces = watershed(-relief, components(local_maxima(relief) & foreground), foreground)
-    return join_shallow(pieces, relief, P["h"])
+    return join_shallow(pieces, relief, _LEAST_NECK)

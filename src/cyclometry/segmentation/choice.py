@@ -7,13 +7,18 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from cyclometry.errors import SettingsError
 from cyclometry.image import FloatImage, Labels, Spacing
 from cyclometry.segmentation.basins import segment_basins
 from cyclometry.segmentation.blobs import segment_blobs
 from cyclometry.segmentation.diameter import estimate_diameter
+from cyclometry.segmentation.merging import load_merge_model
+from cyclometry.segmentation.network import network_diameter, segment_network
 from cyclometry.settings import Outlining, Threshold
 
 Method = Literal["network", "basins", "blobs"]
+
+_DIAMETER_LIMITS_PX = (4, 600)
 
 
 class OutlinePlan(BaseModel):
@@ -23,7 +28,7 @@ class OutlinePlan(BaseModel):
 
     segmenter: Method
     diameter_um: float | None
-    """None when the sampled images showed no nuclei."""
+    """None when the sampled images showed no nuclei. Each field is then searched on its own."""
     threshold: Threshold = "poisson"
     merge_model: Path | None = None
 
@@ -31,22 +36,57 @@ class OutlinePlan(BaseModel):
 def calibrate_outlines(
     images: Sequence[FloatImage], spacing_um: Spacing, outlining: Outlining
 ) -> OutlinePlan:
-    segmenter = outlining.segmenter
-    if segmenter in ("auto", "network"):
-        segmenter = "blobs" if any(len(image) > 1 for image in images) else "basins"
-    diameter_um = outlining.diameter_um or estimate_diameter(images, spacing_um)
+    """Settle, from a sample of raw (z, y, x) images, whatever `outlining` leaves open."""
+    method = _choose(outlining)
+    if outlining.merge_model:
+        load_merge_model(outlining.merge_model)  # a bad file should stop the run, not fail each field
+    if outlining.diameter_um:
+        _check_diameter(outlining.diameter_um, spacing_um)
     return OutlinePlan(
-        segmenter=segmenter,
-        diameter_um=diameter_um,
+        segmenter=method,
+        diameter_um=outlining.diameter_um or _diameter(method, images, spacing_um),
         threshold=outlining.threshold,
         merge_model=outlining.merge_model,
     )
 
 
 def outline(image: FloatImage, spacing_um: Spacing, plan: OutlinePlan) -> Labels:
-    diameter_um = plan.diameter_um or estimate_diameter([image], spacing_um)
+    """The nuclei of one raw (z, y, x) image, numbered from 1."""
+    diameter_um = plan.diameter_um or _diameter(plan.segmenter, [image], spacing_um)
     if diameter_um is None:
         return np.zeros(image.shape, dtype=np.int32)
-    if plan.segmenter == "basins":
-        return segment_basins(image, spacing_um, diameter_um)
-    return segment_blobs(image, spacing_um, diameter_um, plan.threshold)
+    match plan.segmenter:
+        case "network":
+            return segment_network(image, spacing_um, diameter_um)
+        case "basins":
+            return segment_basins(image, spacing_um, diameter_um)
+        case "blobs":
+            merger = load_merge_model(plan.merge_model)
+            return segment_blobs(image, spacing_um, diameter_um, plan.threshold, merger)
+
+
+def _choose(outlining: Outlining) -> Method:
+    asks_for_blobs = outlining.merge_model is not None or outlining.threshold != Outlining().threshold
+    if outlining.segmenter == "auto":
+        return "blobs" if asks_for_blobs else "network"
+    if asks_for_blobs and outlining.segmenter != "blobs":
+        option = "--merge-model" if outlining.merge_model else "--threshold"
+        raise SettingsError(
+            f"{option} belongs to the blobs segmenter, and {outlining.segmenter} would ignore it. "
+            f"Leave out {option}, or pass --segmenter blobs."
+        )
+    return outlining.segmenter
+
+
+def _diameter(method: Method, images: Sequence[FloatImage], spacing_um: Spacing) -> float | None:
+    return (network_diameter if method == "network" else estimate_diameter)(images, spacing_um)
+
+
+def _check_diameter(diameter_um: float, spacing_um: Spacing) -> None:
+    least, most = _DIAMETER_LIMITS_PX
+    pixels = diameter_um / spacing_um[2]
+    if not least <= pixels <= most:
+        raise SettingsError(
+            f"A diameter of {diameter_um:g} µm is {pixels:.3g} pixels of {spacing_um[2]:g} µm, and nuclei can be "
+            f"outlined from {least} to {most} pixels. Check --diameter, which is in micrometres, and --pixel-size."
+        )

@@ -1,99 +1,118 @@
-"""What the classical segmenters start from: an image at a standard scale, less its background."""
+"""What the classical segmenters start from: an image freed of its background, offset and gain.
+
+Lengths are in nuclear diameters.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from cyclometry.image import FloatImage, Labels, Spacing
-from cyclometry.kernels.filters import box_maximum, gaussian, resample
+from cyclometry.image import FloatImage, Mask
+from cyclometry.kernels.filters import box_maximum, gaussian, local_maxima, resample
+from cyclometry.kernels.median import median_3
+from cyclometry.segmentation.grid import Grid
+from cyclometry.segmentation.noise import detection_limit, looks_like_noise
 
-_NOISE_TILE_PX = 12
+_BACKGROUND_WINDOW = 4.0
+_BACKGROUND_STEP = 0.25
+_BODY_SIGMA = 0.15
+_CORE_RADIUS = 0.2
+_CIRCLE_POINTS = 16
+_SURROUND_SIGMA = 0.3
+_LEAST_RISE = 0.1  # of a peak's height, over its surround; shading has none
+_LEAST_BREADTH = 0.4  # of a peak's height, a core's radius away from it
+_BRIGHTEST = 4.0  # typical nuclei; a speck is clipped here, lest its smoothed glow cover its neighbours
+THICK_PLANE = 0.25
 
 
 @dataclass(frozen=True)
-class Grid:
-    """The voxels on which a segmenter works. Its unit of length is the nuclear diameter."""
+class Contrast:
+    """An image on a grid, in units in which a typical nucleus stands 1 above the background."""
 
-    shape: tuple[int, ...]
-    step: Spacing
-    source_shape: tuple[int, ...]
-
-    @classmethod
-    def covering(
-        cls, shape: tuple[int, ...], spacing_um: Spacing, diameter_um: float, most_px: float
-    ) -> "Grid":
-        """The image's own voxels, coarsened along any axis where a nucleus spans over `most_px`."""
-        # Rounding keeps the choice of unit from changing an outline.
-        extents = [round(size * step / diameter_um, 6) for size, step in zip(shape, spacing_um, strict=True)]
-        sizes = [
-            max(1, min(size, round(extent * most_px))) for size, extent in zip(shape, extents, strict=True)
-        ]
-        step_z, step_y, step_x = (extent / size for extent, size in zip(extents, sizes, strict=True))
-        return cls(tuple(sizes), (step_z, step_y, step_x), shape)
-
-    @property
-    def is_flat(self) -> bool:
-        return self.shape[0] == 1
-
-    def voxels(self, length: float) -> tuple[float, ...]:
-        """A length in nuclear diameters, as voxels along z, y and x."""
-        return tuple(length / step for step in self.step)
-
-    def disc_pixels(self, diameter: float) -> float:
-        return np.pi / 4 * diameter**2 / (self.step[1] * self.step[2])
-
-    def ball_voxels(self, diameter: float) -> float:
-        """The size of a round object, which is never thinner than one plane."""
-        planes = 1 if self.is_flat else max(1, 2 / 3 * diameter / self.step[0])
-        return self.disc_pixels(diameter) * planes
-
-    def restore(self, labels: Labels) -> Labels:
-        """Bring labels back to the source's voxels, with smooth outlines."""
-        if self.shape == self.source_shape:
-            return labels
-        inside = resample((labels > 0).astype(np.float32), self.source_shape) >= 0.5
-        # A smoothed outline cuts through background voxels, which take a neighbour's label.
-        nearby = box_maximum(labels.astype(np.float32), (1, 1, 1)).astype(np.int32)
-        owners = np.where(labels > 0, labels, nearby)
-        for axis in (2, 1, 0):
-            size, source_size = self.shape[axis], self.source_shape[axis]
-            if size != source_size:
-                owners = owners.take(((np.arange(source_size) + 0.5) * size / source_size).astype(int), axis)
-        owners *= inside
-        return owners
+    grid: Grid
+    image: FloatImage
+    background: FloatImage
+    body: FloatImage
+    """The image smoothed until a nucleus has about one peak."""
+    peaks: Mask
+    """The peaks of `body` that stand out of noise and shading."""
+    is_clear: Mask
+    """Where `body` rises over its surround by more than noise does."""
+    noise_limit: float
 
 
-def above_background(image: FloatImage, grid: Grid, window: float) -> FloatImage:
-    """Subtract from each plane what is too wide to be nuclei: its opening by a square of side `window`."""
-    depth, height, width = grid.shape
-    coarse_step = 0.25
-    rows, columns = (max(1, round(grid.shape[axis] * grid.step[axis] / coarse_step)) for axis in (1, 2))
-    coarse = resample(image, (depth, min(rows, height), min(columns, width)))
-    radius = round(window / coarse_step / 2)
-    box = (0, radius, radius)
-    opened = box_maximum(-box_maximum(-coarse, box), box)
-    return image - resample(gaussian(opened, (0, radius / 4, radius / 4)), grid.shape)
+def find_contrast(image: FloatImage, grid: Grid, *, median: bool) -> Contrast | None:
+    """Bring raw pixels to the standard form, after a `median` if asked. None if nothing stands out."""
+    reduced = resample(image, grid.shape)
+    limit = detection_limit(reduced, grid.voxels(_BODY_SIGMA)[1])
+    if median and grid.step[0] > THICK_PLANE:  # across such planes a median would erase whole nuclei
+        reduced = np.concatenate([median_3(plane[None]) for plane in reduced])
+    elif median:
+        reduced = median_3(reduced)
+    background, ceiling = _background(reduced, grid)
+    lifted = reduced - background
+    body, rise, peaks = _find_peaks(lifted, grid, limit)
+    # A speck has no height a little way from its peak, whereas even a metaphase plate has at its two ends.
+    core_px = max(2.5, grid.voxels(_CORE_RADIUS)[1])
+    heights = np.quantile(around_peaks(reduced - ceiling, peaks, core_px), 0.8, axis=1)
+    heights = heights[heights > np.maximum(limit, _LEAST_BREADTH * body[peaks])]
+    spots = body.size / grid.ball_voxels(0.5)
+    if len(heights) == 0 or (looks_like_noise(rise, spots) and looks_like_noise(body, spots)):
+        return None
+    typical = typical_value(heights, heights)
+    np.minimum(lifted, _BRIGHTEST * typical, out=lifted)
+    if body.max() > _BRIGHTEST * typical:
+        body, rise, peaks = _find_peaks(lifted, grid, limit)
+    return Contrast(
+        grid, lifted / typical, background / typical, body / typical, peaks, rise > limit, limit / typical
+    )
 
 
-def detection_limit(image: FloatImage, sigma_px: float) -> float:
-    """A height that noise does not reach once the image is smoothed by `sigma_px`."""
-    shrink = max(sigma_px, 1)
-    coarse = resample(image, (len(image), *(max(1, round(size / shrink)) for size in image.shape[1:])))
-    # Noise is best judged at the scale in question, since interpolation and compression blur it. But in a
-    # packed field that scale holds nuclei everywhere, and the pixels' own noise is the better guide.
-    return min(5 * noise_level(coarse), 12 * noise_level(image))
+def _find_peaks(lifted: FloatImage, grid: Grid, limit: float) -> tuple[FloatImage, FloatImage, Mask]:
+    body = gaussian(lifted, grid.voxels(_BODY_SIGMA))
+    rise = body - wide_gaussian(body, grid, _SURROUND_SIGMA)
+    return body, rise, local_maxima(body) & (rise > np.maximum(limit, _LEAST_RISE * body))
 
 
-def noise_level(image: FloatImage) -> float:
-    """The RMS of pixel-sized detail, in the quieter parts of the image."""
-    detail = image - gaussian(image, (0, 1, 1))
-    tiles = (len(image), *(max(1, size // _NOISE_TILE_PX) for size in image.shape[1:]))
-    power = resample(detail * detail, tiles)
-    # Padding and masked-out parts are constant, and say nothing of the noise elsewhere.
-    repeats = np.zeros(image.shape, dtype=np.float32)
-    repeats[:, :, 1:] = image[:, :, 1:] == image[:, :, :-1]
-    varies = resample(repeats, tiles) < 0.7
-    if varies.mean() > 0.1:
-        power = power[varies]
-    rounding = np.spacing(np.abs(image[:, ::4, ::4].mean()))
-    return float(max(np.sqrt(np.quantile(power, 0.2)), 4 * rounding))
+def around_peaks(image: FloatImage, peaks: Mask, radius_px: float) -> FloatImage:
+    """For each peak, a row of the values on a circle round it, within its plane."""
+    z, y, x = (index[:, None] for index in np.unravel_index(np.flatnonzero(peaks), peaks.shape))
+    angles = np.linspace(0, 2 * np.pi, _CIRCLE_POINTS, endpoint=False)
+    rows = np.clip(y + np.rint(radius_px * np.sin(angles)).astype(int), 0, image.shape[1] - 1)
+    columns = np.clip(x + np.rint(radius_px * np.cos(angles)).astype(int), 0, image.shape[2] - 1)
+    return np.asarray(image[z, rows, columns])
+
+
+def typical_value(values: ArrayLike, heights: ArrayLike, weights: ArrayLike = 1) -> float:
+    """The median over peaks, which count by `weights` and, as most are faint, by their squared `heights`."""
+    tamed = np.asarray(heights, dtype=np.float64)
+    # The highest one or two are lowered, given enough others, so that dust cannot outvote the nuclei.
+    tamed = np.minimum(tamed, np.sort(tamed)[-1 - min(2, len(tamed) // 4)])
+    return float(np.quantile(np.asarray(values), 0.5, weights=tamed**2 * weights, method="inverted_cdf"))
+
+
+def wide_gaussian(image: FloatImage, grid: Grid, sigma: float) -> FloatImage:
+    """A Gaussian so wide that it can be computed on fewer pixels."""
+    coarse = resample(image, grid.coarser(sigma / 1.5))
+    sigmas = np.multiply(grid.voxels(sigma), coarse.shape) / grid.shape
+    return resample(gaussian(coarse, tuple(sigmas)), grid.shape)
+
+
+def _background(image: FloatImage, grid: Grid) -> tuple[FloatImage, FloatImage]:
+    """What, in each plane, is too wide to be nuclei: its opening smoothed, and at its highest nearby.
+
+    The first leaves a ridge along a step, such as a well's rim, or where a slope meets the image's edge.
+    The second does not.
+    """
+    coarse = resample(image, grid.coarser(_BACKGROUND_STEP))
+    radius = round(_BACKGROUND_WINDOW / _BACKGROUND_STEP / 2)
+
+    def opening(planes: FloatImage, further: int) -> FloatImage:
+        eroded = -box_maximum(-planes, (0, radius, radius))
+        return box_maximum(eroded, (0, radius + further, radius + further))
+
+    smooth = gaussian(opening(coarse, 0), (0, radius / 4, radius / 4))
+    extended = np.pad(coarse, ((0, 0), (radius, radius), (radius, radius)), mode="edge")
+    ceiling = opening(extended, 2)[:, radius:-radius, radius:-radius]
+    return resample(smooth, grid.shape), resample(ceiling, grid.shape)

@@ -1,0 +1,87 @@
+"""`cyclometry evaluate`."""
+
+from pathlib import Path
+
+from cyclopts import App
+
+from cyclometry.cli.options import OutliningOptions, ReadingOptions, given
+
+app = App(name="evaluate", help="Judge outlines and calls against your own labels, or by eye.")
+
+_WORST_LISTED = 5
+
+
+@app.command
+def outlines(
+    *inputs: Path,
+    truth: Path,
+    out: Path | None = None,
+    separately: bool = False,
+    reading: ReadingOptions | None = None,
+    outlining: OutliningOptions | None = None,
+    settings: Path | None = None,
+) -> None:
+    """Score a segmenter, or another tool's --masks, against true outlines.
+
+    Args:
+        inputs: Images, or folders of them.
+        truth: A folder with the true label image of each field, matched by file name.
+        out: A PNG to write, showing the images with the most errors.
+        separately: Estimate the diameter in each image alone, for images from different experiments.
+        settings: A TOML file of settings. Options given here go over it.
+    """
+    from cyclometry.cli.terminal import TerminalProgress
+    from cyclometry.learning.scores import IOU_THRESHOLDS, detection, fate_shares
+    from cyclometry.pipeline.settling import as_paths, settings_from
+    from cyclometry.teaching.labelled_images import labelled_images
+    from cyclometry.teaching.outline_errors import evaluate_outlines
+
+    chosen = settings_from(settings, given(reading, outlining))
+    with TerminalProgress() as progress:
+        images = labelled_images(as_paths(inputs), truth, chosen, progress, separately=separately)
+        scored = evaluate_outlines(images, out, progress)
+    tables = [score.table for score in scored]
+    source = chosen.masks if isinstance(images[0].outlines, Path) else images[0].outlines.segmenter
+    totals = detection(tables)
+    print(
+        f"{len(tables):,} image{'s' * (len(tables) != 1)}, {totals.true:,} true nuclei, {totals.found:,} from {source}"
+    )
+    print("\nIoU above     F1  precision  recall")
+    for threshold in IOU_THRESHOLDS:
+        counts = detection(tables, threshold)
+        print(f"{threshold:9.1f}  {counts.f1:5.3f}  {counts.precision:9.3f}  {counts.recall:6.3f}")
+    shares = (f"{share:.1%} {fate.replace('_', ' ')}" for fate, share in fate_shares(tables).items())
+    print(f"\nOf the true nuclei: {', '.join(shares)}")
+    if worst := [f"{score.name} ({score.errors})" for score in scored[:_WORST_LISTED] if score.errors]:
+        print(f"Most errors: {', '.join(worst)}")
+    print(f"Picture: {out}" if out else "For a picture of the errors, add --out errors.png")
+
+
+@app.command
+def thresholds(
+    *inputs: Path,
+    out: Path,
+    diameter: float | None = None,
+    merge_model: Path | None = None,
+    reading: ReadingOptions | None = None,
+    settings: Path | None = None,
+) -> None:
+    """Draw the blobs segmenter's foreground rules side by side on a few fields, to choose a --threshold.
+
+    Args:
+        inputs: Images, or folders of them.
+        out: The PNG to write.
+        diameter: Typical nuclear diameter in micrometres. By default it is estimated from the images.
+        merge_model: A model from cyclometry train merge.
+        settings: A TOML file of settings. Options given here go over it.
+    """
+    from cyclometry.cli.terminal import TerminalProgress
+    from cyclometry.pipeline.settling import as_paths, settings_from
+    from cyclometry.teaching.threshold_comparison import compare_thresholds
+
+    chosen = settings_from(settings, given(reading) | {"diameter_um": diameter, "merge_model": merge_model})
+    with TerminalProgress() as progress:
+        counts = compare_thresholds(as_paths(inputs), out, chosen, progress)
+    for field, by_rule in counts.items():
+        print(f"{field}: {', '.join(f'{count} nuclei by {rule}' for rule, count in by_rule.items())}")
+    print(f"Picture: {out}\nApply a rule with: --segmenter blobs --threshold RULE")

@@ -1,0 +1,32 @@
+"""Light from other planes of a stack, which fills the gaps between nuclei and mimics dim ones.
+
+Lengths are in nuclear diameters.
+"""
+
+import numpy as np
+
+from cyclometry.image import FloatImage
+from cyclometry.segmentation.contrast import Contrast, around_peaks, typical_value, wide_gaussian
+
+_HAZE_SIGMA = 0.7
+_HAZE_REMOVED = 0.8
+_RING_RADIUS = 1.1
+_CLEAR_RING, _HAZY_RING = 0.08, 0.15
+
+
+def estimate_haze(contrast: Contrast) -> FloatImage:
+    """The share of `contrast.image` to subtract: a wide blur of it in a stack, and nothing in one plane."""
+    if contrast.grid.is_flat:
+        return np.zeros_like(contrast.image)
+    return _HAZE_REMOVED * wide_gaussian(contrast.image, contrast.grid, _HAZE_SIGMA)
+
+
+def haziness(contrast: Contrast) -> float:
+    """From 0, where it is dark a diameter away from a nucleus, to 1, as in a widefield stack."""
+    if contrast.grid.is_flat:
+        return 0
+    darkest = np.quantile(contrast.background[:, ::4, ::4], 0.05, axis=(1, 2), keepdims=True)
+    light = contrast.body + (contrast.background - darkest.astype(np.float32))
+    ring = np.median(around_peaks(light, contrast.peaks, contrast.grid.voxels(_RING_RADIUS)[1]), axis=1)
+    share = typical_value(ring / np.maximum(light[contrast.peaks], 1e-6), contrast.body[contrast.peaks])
+    return float(np.interp(share, (_CLEAR_RING, _HAZY_RING), (0, 1)))
