@@ -66,7 +66,7 @@ def _cut_real(random, stack, depth):
 
 def random_block(random, stack, depth):
     """One input of the network and its labels, both (z, y, x)."""
-    if random.random() < 0.02:
+    if random.random() < 0.03:
         shape = (depth, PATCH_PX, PATCH_PX)
         return even_contrast(empty_field(random, shape), 3), np.zeros(shape, np.int32)
     image, labels, planes_per_nucleus = (_cut_simulated if stack.is_simulated else _cut_real)(

@@ -79,6 +79,8 @@ def degrade(random, image, strength=1.0):
         image = add_specks(random, image)
     if sometimes(0.45):
         image = add_noise(random, image, log_uniform(random, 0.01, 0.25))
+    if sometimes(0.04):
+        image = add_stripes(random, image, log_uniform(random, 0.01, 0.12))
     if sometimes(0.12):
         image = np.minimum(image, np.median(image[:, ::4, ::4]) + random.uniform(0.6, 1.5))
     if sometimes(0.08):
@@ -86,16 +88,37 @@ def degrade(random, image, strength=1.0):
     return image.astype(np.float32)
 
 
+def add_stripes(random, image, sigma):
+    """The noise of a camera whose rows or columns differ in offset."""
+    shape = [1, 1, 1]
+    axis = random.integers(1, 3)
+    shape[axis] = image.shape[axis]
+    zoom = random.uniform(1, 2.2)
+    offsets = random.standard_normal(shape[axis], dtype=np.float32)
+    positions = np.arange(shape[axis])
+    return image + sigma * np.interp(positions / zoom, positions, offsets).astype(np.float32).reshape(shape)
+
+
 def empty_field(random, shape):
-    """Noise with shading and dust, sometimes with so few grey levels that most pixels are zero."""
-    image = np.zeros(shape, np.float32) + log_uniform(random, 0.1, 10) * smooth_field(
-        random, shape, random.integers(2, 4)
-    )
+    """Noise with shading, stripes and dust; perhaps smoothed, enlarged, or in very few grey levels."""
+    depth, height, width = shape
+    zoom = random.uniform(1, 2.5) if random.random() < 0.5 else 1
+    image = random.standard_normal((depth, int(height / zoom), int(width / zoom)), dtype=np.float32)
     if random.random() < 0.3:
-        image *= 0
-    image = image + add_noise(random, np.zeros(shape, np.float32), 1.0)
+        image = blur(image, random.uniform(0.5, 1.5))
+        image /= image.std()
+    if random.random() < 0.2:
+        image = add_stripes(random, image, random.uniform(0.3, 2))
     if random.random() < 0.3:
-        image = np.maximum(np.round(image * random.uniform(0.3, 1) - random.uniform(0, 1.5)), 0)
-    if random.random() < 0.3:
+        image = image + log_uniform(random, 0.1, 30) * smooth_field(
+            random, image.shape, random.integers(2, 4)
+        )
+    elif random.random() < 0.4:
+        y, x = (np.linspace(-1, 1, size) + random.normal(0, 0.3) for size in image.shape[1:])
+        vignette = np.exp(-(y[:, None] ** 2 + x**2) / random.uniform(0.5, 3)).astype(np.float32)
+        image = image + log_uniform(random, 3, 500) * vignette
+    if random.random() < 0.25:
+        image = np.maximum(np.round(image * random.uniform(0.25, 1) - random.uniform(0, 1)), 0)
+    if random.random() < 0.25:
         image = add_specks(random, image / 10)
-    return image.astype(np.float32)
+    return resize_planes(image.astype(np.float32), (height, width))

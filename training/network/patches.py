@@ -82,7 +82,7 @@ def add_figure(random, image, labels, figure, diameter_px):
 
 def random_patch(random, source, figures):
     """One input of the network and its labels, both (1, y, x)."""
-    if random.random() < 0.025:
+    if random.random() < 0.04:
         shape = (1, PATCH_PX, PATCH_PX)
         return even_contrast(empty_field(random, shape)), np.zeros(shape, np.int32)
     # A few patches are far off scale, so that the network can say by how much.

@@ -17,7 +17,7 @@ from training.network.unet import PlaneNet
 
 STAGES = [
     ("held_out", 7000, 0.008, {"dsb2018": 0.75, "simulated": 0.25}),
-    (".", 31000, 0.005, {"dsb2018": 0.47, "kromp2020": 0.33, "simulated": 0.2}),
+    (".", 27000, 0.005, {"dsb2018": 0.47, "kromp2020": 0.33, "simulated": 0.2}),
 ]
 """Folder, steps, learning rate and the share of each source."""
 

@@ -4,24 +4,22 @@ import numpy as np
 
 from cyclometry.image import FloatImage, Labels, Spacing
 from cyclometry.segmentation.network_flow import draw_nuclei, find_candidates
-from cyclometry.segmentation.network_maps import WORKING_DIAMETER_PX, predict, resample, working_shape
+from cyclometry.segmentation.network_maps import WORKING_DIAMETER_PX, predict
 from cyclometry.segmentation.network_scale import network_diameter
 
 __all__ = ["network_diameter", "segment_network"]
 
 _STACK_DIAMETER_PX = 15.0
-_LEAST_CERTAINTY = 0.45
+_LEAST_PRESENCE = 0.72
 _LEAST_PIXELS = 12
 
 
 def segment_network(image: FloatImage, spacing_um: Spacing, diameter_um: float) -> Labels:
     """Outline the nuclei in raw (z, y, x) pixels. `diameter_um` need only be right to within a third."""
-    shape = working_shape(
-        image.shape, spacing_um, diameter_um, WORKING_DIAMETER_PX if len(image) == 1 else _STACK_DIAMETER_PX
+    maps = predict(
+        image, spacing_um, diameter_um, WORKING_DIAMETER_PX if len(image) == 1 else _STACK_DIAMETER_PX
     )
-    plane_um = spacing_um[0] * len(image) / shape[0]
-    maps = predict(resample(image, shape), diameter_um / plane_um)
     candidates = find_candidates(maps)
-    is_nucleus = (candidates.certainty >= _LEAST_CERTAINTY) & (candidates.pixels >= _LEAST_PIXELS)
+    is_nucleus = (candidates.presence >= _LEAST_PRESENCE) & (candidates.pixels >= _LEAST_PIXELS)
     kept = np.where(is_nucleus, np.arange(is_nucleus.size), 0).astype(np.int32)
     return draw_nuclei(maps, kept[candidates.labels], image.shape)

@@ -16,6 +16,8 @@ _BACKGROUND_BLOCKS = 21
 _PEAK_BLOCKS = 13
 _NOISE_FLOOR = 10.0
 """The least contrast that is stretched to one, in standard deviations of the noise."""
+_NOISE_PER_TWIST = 0.72
+"""Found on white noise."""
 _LOCAL_RANGE = (0.3, 3.0)
 """How far the local brightness may stray from the whole image's."""
 
@@ -31,7 +33,7 @@ def resize_planes(image: FloatImage, shape: tuple[int, int]) -> FloatImage:
 
 
 def even_contrast(
-    image: FloatImage, planes_per_nucleus: float = 1.0, level: float | None = None
+    image: FloatImage, planes_per_nucleus: float = 1.0, level: float | None = None, least_noise: float = 0.0
 ) -> FloatImage:
     """Remove offset, gain and shading, without stretching the noise of an empty field.
 
@@ -42,7 +44,7 @@ def even_contrast(
     background = np.stack([_background(plane) for plane in blocks])
     # The median keeps hot pixels and small specks from setting the brightness around them.
     signal = np.stack([cv2.medianBlur(plane, 3) for plane in blocks - background])
-    noise = _noise(image)
+    noise = max(noise_of(image), least_noise)
     if level is None:
         level = _typical_brightness(signal, noise)
 
@@ -67,16 +69,17 @@ def _background(plane: FloatImage) -> FloatImage:
     return cast(FloatImage, cv2.blur(opened, (_PEAK_BLOCKS,) * 2))
 
 
-def _noise(image: FloatImage) -> float:
-    """The standard deviation of 2 x 2 means, from the quietest quarter of the image."""
-    height, width = image.shape[1:]
-    if min(height, width) < 4:
+def noise_of(image: FloatImage) -> float:
+    """The standard deviation of 2 x 2 means, in the quietest parts of the image."""
+    height, width = (length // 4 for length in image.shape[1:])
+    if min(height, width) == 0:
         return 0.0
-    planes = image[:: max(1, len(image) // 8), : height // 2 * 2, : width // 2 * 2]
-    halved = resize_planes(planes, (height // 2, width // 2))
-    twist = halved[:, :-1:2, :-1:2] - halved[:, 1::2, :-1:2] - halved[:, :-1:2, 1::2] + halved[:, 1::2, 1::2]
-    lower_quartile_of_normal = 0.3186
-    return _quantile(np.abs(twist), 0.25) / (2 * lower_quartile_of_normal)
+    planes = image[:: max(1, len(image) // 8), : 4 * height, : 4 * width]
+    halved = resize_planes(planes, (2 * height, 2 * width))
+    twist = halved[:, ::2, ::2] - halved[:, 1::2, ::2] - halved[:, ::2, 1::2] + halved[:, 1::2, 1::2]
+    # A mean over squares, unlike a median, still sees noise of less than one grey level.
+    squares = resize_planes(np.abs(twist), (max(1, height // 4), max(1, width // 4)))
+    return _NOISE_PER_TWIST * _quantile(squares, 0.25)
 
 
 def _typical_brightness(signal: FloatImage, noise: float) -> float:

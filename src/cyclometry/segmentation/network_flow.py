@@ -24,8 +24,10 @@ class Candidates:
 
     labels: Labels
     pixels: Values
+    presence: Values
+    """The mean probability of foreground."""
     certainty: Values
-    """From 0 to 1: how sure the network is of the foreground and of the way to the centre."""
+    """From 0 to 1: how sure the network is both of the foreground and of the way to the centre."""
     diameter_px: Values
     """As the network judges it, which holds even for a nucleus that it cuts into pieces."""
 
@@ -46,7 +48,8 @@ def find_candidates(maps: Maps) -> Candidates:
         return np.bincount(owners, values * measures[:, 0], count + 1) / np.maximum(pixels, 1)
 
     diameter_px = WORKING_DIAMETER_PX * np.exp(mean_of(maps.size.ravel()[cells]))
-    return Candidates(labels, pixels, mean_of(measures[:, 1]), diameter_px)
+    presence = measures[:, 1]
+    return Candidates(labels, pixels, mean_of(presence), mean_of(presence * measures[:, 2]), diameter_px)
 
 
 def draw_nuclei(maps: Maps, cell_labels: Labels, shape: tuple[int, ...]) -> Labels:
@@ -90,11 +93,11 @@ def _nearest(position: float, length: int) -> int:
 def _follow(
     foreground: FloatImage, direction: FloatImage
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], FloatImage]:
-    """For each cell near foreground: its flat index, that of its sink, and its pixel count and certainty."""
+    """For each cell near foreground: its flat index, that of its sink, and its pixels, presence and speed."""
     depth, height, width = direction.shape[:3]
     cells = np.empty(depth * height * width, np.int64)
     ends = np.empty(cells.size, np.int64)
-    measures = np.empty((cells.size, 2), np.float32)
+    measures = np.empty((cells.size, 3), np.float32)
     count = 0
     for plane in range(depth):
         for row in range(height):
@@ -121,7 +124,8 @@ def _follow(
                 cells[count] = (plane * height + row) * width + column
                 ends[count] = (int(z * _SINKS_PER_PLANE + 0.5) * height + int(y + 0.5)) * width + int(x + 0.5)
                 measures[count, 0] = pixels
-                measures[count, 1] = strength / (1 + np.exp(-highest))
+                measures[count, 1] = 1 / (1 + np.exp(-highest))
+                measures[count, 2] = strength
                 count += 1
     return cells[:count], ends[:count], measures[:count]
 

@@ -10,12 +10,13 @@ import numpy as np
 
 from cyclometry.image import FloatImage, Spacing
 from cyclometry.learning.runtime import shipped_network
-from cyclometry.segmentation.network_contrast import even_contrast, resize_planes
+from cyclometry.segmentation.network_contrast import even_contrast, noise_of, resize_planes
 
 WORKING_DIAMETER_PX = 18.0
 """The diameter at the middle of the networks' range, and the unit of their size output."""
 MOST_PLANES_PER_NUCLEUS = 5.0
 
+_MOST_ZOOM = 3.0
 _STRIDE_PX = 16
 _PLANE_TILE = (1, 1280, 1280)
 _STACK_TILE = (48, 384, 384)
@@ -34,13 +35,14 @@ class Maps:
     """Logarithm of the nucleus's diameter over the working diameter, (z, y, x) in cells."""
 
 
-def working_shape(
+def _working_shape(
     shape: tuple[int, ...], spacing_um: Spacing, diameter_um: float, diameter_px: float
 ) -> tuple[int, int, int]:
     """The shape at which nuclei are `diameter_px` wide. Planes are pooled if thin, and never invented."""
     depth = round(shape[0] * spacing_um[0] * MOST_PLANES_PER_NUCLEUS / diameter_um)
     height, width = (
-        2 * max(1, round(shape[axis] * spacing_um[axis] * diameter_px / diameter_um / 2)) for axis in (1, 2)
+        2 * max(1, round(shape[axis] * min(spacing_um[axis] * diameter_px / diameter_um, _MOST_ZOOM) / 2))
+        for axis in (1, 2)
     )
     return min(max(depth, 1), shape[0]), height, width
 
@@ -54,13 +56,19 @@ def resample(image: FloatImage, shape: tuple[int, int, int]) -> FloatImage:
     return cast(FloatImage, pooled.reshape(shape))
 
 
-def predict(image: FloatImage, planes_per_nucleus: float = 1.0) -> Maps:
-    """The maps of a resampled image whose height and width are even."""
+def predict(
+    raw: FloatImage, spacing_um: Spacing, diameter_um: float, diameter_px: float = WORKING_DIAMETER_PX
+) -> Maps:
+    """The maps of raw pixels, resampled so that nuclei of `diameter_um` are `diameter_px` wide."""
+    image = resample(raw, _working_shape(raw.shape, spacing_um, diameter_um, diameter_px))
+    planes_per_nucleus = diameter_um / spacing_um[0] * len(image) / len(raw)
+    # Enlarging smooths the noise, which would then pass for faint nuclei.
+    least_noise = noise_of(raw) if image[0].size > raw[0].size else 0.0
     is_stack = len(image) > 1
     network = shipped_network("nuclei_3d" if is_stack else "nuclei_2d")
     depth, height, width = image.shape
     contrast = np.pad(
-        even_contrast(image, planes_per_nucleus),
+        even_contrast(image, planes_per_nucleus, least_noise=least_noise),
         [(0, 0), (0, -height % _STRIDE_PX), (0, -width % _STRIDE_PX)],
     )
     cells = (depth, contrast.shape[1] // 2, contrast.shape[2] // 2)

@@ -13,7 +13,7 @@ import numpy as np
 from cyclometry.image import FloatImage, Spacing, Values
 from cyclometry.segmentation.network_contrast import resize_planes
 from cyclometry.segmentation.network_flow import find_candidates
-from cyclometry.segmentation.network_maps import WORKING_DIAMETER_PX, predict, resample, working_shape
+from cyclometry.segmentation.network_maps import WORKING_DIAMETER_PX, predict
 
 _FIRST_GUESSES_PX = (14.0, 36.0, 90.0)
 _LIMITS_PX = (5.0, 400.0)
@@ -92,15 +92,15 @@ def _look(views: Sequence[_View], diameter_px: float) -> _Sighting:
     outlined, judged, evidence = [], [], 0.0
     for view in views:
         window = _busiest_window(view, round(_WINDOW_DIAMETERS * diameter_px))
-        shape = working_shape(window.shape, (1, 1, 1), diameter_px, WORKING_DIAMETER_PX)
-        found = find_candidates(predict(resample(window, shape)))
+        maps = predict(window, (1, 1, 1), diameter_px)
+        found = find_candidates(maps)
         is_sure = (found.certainty >= _SURE) & (found.pixels >= 12)
         pixels = found.pixels[is_sure]
         outlined.append(2 * np.sqrt(pixels / np.pi))
         judged.append(found.diameter_px[is_sure])
         in_range = np.exp(-0.5 * (np.log(outlined[-1] / WORKING_DIAMETER_PX) / 0.5) ** 2)
         sureness = (found.certainty[is_sure] - _SURE) ** _POWER
-        evidence += float(np.sum(pixels * in_range * sureness)) / np.prod(shape) ** 0.75
+        evidence += float(np.sum(pixels * in_range * sureness)) / maps.foreground.size**0.75
     zoom = diameter_px / WORKING_DIAMETER_PX
     return _Sighting(zoom * np.concatenate(outlined), zoom * np.concatenate(judged), evidence)
 
