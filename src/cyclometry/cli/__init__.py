@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from cyclometry import __version__
+from cyclometry.cli import evaluate, train
 from cyclometry.cli.classify import classify
 from cyclometry.cli.demo import demo
 from cyclometry.cli.inspect import inspect
@@ -28,6 +29,9 @@ app = App(
 _COMMANDS: tuple[Callable[..., object], ...] = (demo, inspect, run, segment, classify)
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
+for group in (train.app, evaluate.app):
+    group.sort_key = len(_COMMANDS)
+    app.command(group)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
