@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 Planes = Literal["auto", "focus", "project", "volume"]
 Segmenter = Literal["auto", "network", "basins", "blobs"]
 Threshold = Literal["poisson", "otsu", "ratio"]
+Background = Literal["local", "median", "mode"]
 Sensor = Literal["sa", "ca", "pip"]
 
 
@@ -30,6 +31,8 @@ class Reading(_Frozen):
     """How file names are built, such as {well}_f{field}_{channel}.tif."""
     planes: Planes = "auto"
     """What several planes are: a focus series, a stack to project, or a volume."""
+    background: Background = "local"
+    """What is subtracted: the level around each nucleus, or each image's median or mode."""
     wells: tuple[str, ...] = ()
     """Read only these wells."""
 
@@ -74,6 +77,8 @@ class Calling(_Frozen):
     """A mask, or a folder with one per field; only cells inside it are counted."""
     ploidy: bool = True
     """False for one confocal slice or a maximum projection, which hold only part of a cell's DNA."""
+    plain_tree: bool = False
+    """Stage MPM-2 images by the decision tree exactly as Slattery et al. 2012 give it, for comparison."""
     title: str | None = None
     """The report's title. The default is the name of the results folder."""
 

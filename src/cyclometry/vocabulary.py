@@ -49,6 +49,10 @@ class Stage(StrEnum):
     CYTOKINESIS = "cytokinesis"
 
 
+LOOKS = ("interphase", "prophase", "prometaphase", "metaphase", "anaphase", "telophase", "dead")
+"""The classes that the chromatin model tells apart."""
+
+
 class Exclusion(StrEnum):
     """Why a row is left out of the fractions."""
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from cyclometry.image import Labels, RawImage, Spacing, Values
+from cyclometry.image import FloatImage, Labels, RawImage, Spacing, Values
 from cyclometry.measurement.shape import Columns, Shapes
 from cyclometry.measurement.zones import Zone, Zones
 from cyclometry.preparation.nuclear import nuclear_roles
@@ -34,6 +35,10 @@ class Outlined:
     def chromatin_role(self) -> str:
         """The channel that was outlined; the first reporter, where there is no other."""
         return nuclear_roles(self.channels)[0]
+
+    @cached_property
+    def chromatin(self) -> FloatImage:
+        return np.ascontiguousarray(self.channels[self.chromatin_role], np.float32)
 
     def background(self, role: str) -> Values:
         return self.columns[f"{role}_background"]
