@@ -62,6 +62,25 @@ def test_treatments_days_and_animals_are_neither_channels_nor_wells(stems, plane
     ]
 
 
+@pytest.mark.parametrize("naming", ["x_{0}{1:02d}_f1_{2}", "{0}{1}_{2}"])
+@pytest.mark.parametrize("channels", [("DAPI", "lamin"), ("ch1", "ch2"), ("DAPI",)])
+def test_the_wells_of_row_c_are_not_channels(naming, channels, planes, found):
+    names = [
+        naming.format(row, column, channel) for row in "BC" for column in (1, 2, 3) for channel in channels
+    ]
+    fields = found(planes(*tif(*names)))
+    assert [(field.well, field.shape[0]) for field in fields] == [
+        (f"{row}0{column}", len(channels)) for row in "BC" for column in (1, 2, 3)
+    ]
+
+
+def test_channels_exported_in_false_colours_are_one_channel_each(tmp_path, found, pixels_of):
+    for name, colour in [("x_DAPI", (0, 0, 200)), ("x_EdU", (90, 0, 90))]:
+        tifffile.imwrite(tmp_path / f"{name}.tif", np.full((6, 8, 3), colour, np.uint8), photometric="rgb")
+    (field,) = found(tmp_path)
+    assert (field.channels, pixels_of(field)[:, 0, 0, 0].tolist()) == (("DAPI", "EdU"), [200, 90])
+
+
 def test_two_images_of_the_same_channels_are_two_fields(tmp_path, found):
     for name in ("cells_GFP", "cells_mCherry"):
         write_channels(tmp_path / f"{name}.tif", ["DAPI", "marker"])

@@ -1,5 +1,6 @@
 """Files as instruments wrote them, against the values that independent readers agree on."""
 
+import contextlib
 import csv
 import pickle
 import re
@@ -8,6 +9,7 @@ from math import prod
 import numpy as np
 import pytest
 
+from cyclometry.errors import InputError
 from cyclometry.inputs.discovery import read
 from cyclometry.inputs.roles import assign_roles
 from cyclometry.inputs.single import fields_in
@@ -97,6 +99,35 @@ def test_harmonys_flat_field_follows_the_background_of_its_raw_image(files, foun
     background = np.percentile(field.read(0).reshape(blocks), 20, axis=(1, 3))
     assert gain.mean() == pytest.approx(1, abs=1e-4)
     assert np.corrcoef(gain.reshape(blocks).mean(axis=(1, 3)).ravel(), background.ravel())[0, 1] > 0.98
+
+
+def test_a_micro_manager_file_without_its_xml_is_read_from_its_own_index(files, tmp_path, found):
+    data = next(files.glob("micromanager/*.ome.tif")).read_bytes()
+    (tmp_path / "a_MMStack.ome.tif").write_bytes(data.replace(b"</OME>", b"      "))
+    fields = found(tmp_path)
+    assert (
+        sum(field.read(0).sum(dtype=np.int64) for field in fields if field.name.endswith("p2")) == 6320278414
+    )
+
+
+def test_a_half_copied_vendor_file_gives_an_error_or_its_true_pixels(files, tmp_path, found):
+    for name in (
+        "czi/xyz*",
+        "nd2/cluster*",
+        "lif/*",
+        "olympus/*",
+        "deltavision/*",
+        "imaris/*",
+        "lsm/*",
+        "micro*/*.tif",
+    ):
+        path = next(files.glob(name))
+        (tmp_path / path.name).write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+        with contextlib.suppress(InputError):
+            last = found(tmp_path / path.name)[-1]
+            np.testing.assert_array_equal(
+                last.read(last.shape[0] - 1), found(path)[-1].read(last.shape[0] - 1)
+            )
 
 
 def test_a_blank_correction_image_is_no_flat_field(files, found):

@@ -155,6 +155,38 @@ def test_a_renamed_ome_file_with_several_images_is_still_read(tmp_path, found, n
     np.testing.assert_array_equal(fields[1].read(1)[0], noise(2, 9, 8)[1])
 
 
+@pytest.mark.parametrize("channels", [1, 3])
+def test_an_lsm_stack_skips_its_thumbnails_and_has_a_field_per_position(
+    channels, tmp_path, found, noise, pixels_of
+):
+    truth = noise(2, 4, channels, 10, 12)
+    info = np.zeros(1, tifffile.TIFF.CZ_LSMINFO)
+    stated = {"X": 12, "Y": 10, "Z": 4, "Channels": channels, "Time": 1, "P": 2, "M": 1}
+    for axis, size in stated.items():
+        info[f"Dimension{axis}"] = size
+    info["MagicNumber"], info["StructureSize"] = 67127628, info.nbytes
+    info["VoxelSizeX"], info["VoxelSizeY"], info["VoxelSizeZ"] = 5e-7, 5e-7, 2e-6
+    layout = {"photometric": "rgb", "planarconfig": "separate"} if channels > 1 else {}
+    with tifffile.TiffWriter(tmp_path / "a.lsm") as writer:
+        for plane in truth.reshape(8, channels, 10, 12):
+            writer.write(
+                plane.squeeze(),
+                metadata=None,
+                extratags=[(34412, 1, info.nbytes, info.tobytes(), True)],
+                **layout,
+            )
+            writer.write(
+                np.zeros((3, 5, 6), np.uint8),
+                metadata=None,
+                subfiletype=1,
+                photometric="rgb",
+                planarconfig="separate",
+            )
+    fields = found(tmp_path / "a.lsm")
+    assert fields[0].spacing_um == (2, 0.5, 0.5)
+    np.testing.assert_array_equal([pixels_of(field) for field in fields], truth.swapaxes(1, 2))
+
+
 def test_a_metamorph_stack_has_its_planes_after_one_page(tmp_path, noise):
     truth, path = noise(5, 10, 12), tmp_path / "a.stk"
     distances = np.tile(np.array([3, 2, 2451545, 0, 2451545, 0], "<u4"), 5).tolist()

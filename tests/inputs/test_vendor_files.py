@@ -78,7 +78,9 @@ def test_czi_positions_are_not_wells_and_an_unrecorded_plane_fails_its_time_poin
 
 def test_a_czi_plane_stored_in_pieces_is_put_together(tmp_path, found, noise):
     truth = noise(10, 20)
-    (field,) = found(write_czi(tmp_path / "a.czi", [({"X": x}, truth[:, x : x + 10]) for x in (0, 10)]))
+    (field,) = found(
+        write_czi(tmp_path / "a.czi", [({"X": x, "M": x // 10}, truth[:, x : x + 10]) for x in (0, 10)])
+    )
     np.testing.assert_array_equal(
         field.read(0, (slice(None), slice(2, 9), slice(5, 15)))[0], truth[2:9, 5:15]
     )

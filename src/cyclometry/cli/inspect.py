@@ -67,8 +67,8 @@ def inspect(
 
         path = _preview_path(out, inputs)
         lines.append(f"\nPreview of {write_preview(found.fields, found.roles, settled, path)}: {path}")
-    for line in lines:
-        print(line, file=sys.stderr if as_json else sys.stdout)
+    if lines:
+        print("\n".join(lines), file=sys.stderr if as_json else sys.stdout)
 
 
 def _as_json(field: "Field") -> dict[str, object]:

@@ -1,15 +1,16 @@
 """Fields from a plate's files. A plane that is missing fails its own field, by name."""
 
+import os
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
-from cyclometry.inputs import units
-from cyclometry.inputs.channel_names import role_named
 from cyclometry.inputs.field import Field, Source, Unreadable
 from cyclometry.inputs.headers import Headers, unreadable
+from cyclometry.inputs.joining import channels_in, join_headers
 from cyclometry.inputs.plates.plate import Plate
 from cyclometry.inputs.stacked import Channel, StackedSource
 from cyclometry.inputs.wells import natural_key, well_key
@@ -70,15 +71,12 @@ class _Assembly:
                 usable[channel] = sorted(found)
             elif len(found) < len(deepest) and (self.plate.index or len(self.files) > 1):
                 self.plate.notes.append(
-                    f"Channel {self._name(channel)} of {self.plate.name} has {len(found)} planes "
+                    f"Channel {self.plate.name_of(channel)} of {self.plate.name} has {len(found)} planes "
                     f"where others have {len(deepest)}, and is left out."
                 )
             else:
                 usable[channel] = _unbroken(found if len(found) == len(deepest) else found | deepest)
         return usable
-
-    def _name(self, channel: str) -> str:
-        return self.plate.channel_names.get(channel) or channel
 
     def _typical_header(self, channel: str) -> list[Field]:
         """The header that most of a channel's first files share, or else what the index says."""
@@ -92,7 +90,7 @@ class _Assembly:
             shape, _ = Counter(header[0].shape for header in sampled).most_common(1)[0]
             return next(header for header in sampled if header[0].shape == shape)
         blank = unreadable(
-            Path(), f"No image of channel {self._name(channel)} in {self.plate.folder} can be read."
+            Path(), f"No image of channel {self.plate.name_of(channel)} in {self.plate.folder} can be read."
         )
         return [replace(blank, shape=(1, 1, *(self.plate.plane_shape or (0, 0))), channels=("",))]
 
@@ -104,7 +102,7 @@ class _Assembly:
         paths, headers = {}, {}
         for channel in self.levels:
             paths[channel], headers[channel] = self._channel_at(name, files, channel, problems)
-        all_paths = tuple(Path(path) for each in paths.values() for path in each if path)
+        all_paths = tuple(_as_path(path) for each in paths.values() for path in each if path)
 
         fields = []
         for part, joined in enumerate(self._join(headers, paths)):
@@ -144,7 +142,9 @@ class _Assembly:
             if not path:
                 plane = f"plane {z} of " if len(levels) > 1 else ""
                 beside = next(iter(next(iter(files.values())).values()))
-                problems.append(f"{name} is missing {plane}channel {self._name(channel)}, beside {beside}.")
+                problems.append(
+                    f"{name} is missing {plane}channel {self.plate.name_of(channel)}, beside {beside}."
+                )
             elif path not in self.present:
                 problems.append(f"{path} is missing.")
             elif not self.trusting:
@@ -161,69 +161,29 @@ class _Assembly:
         channels = [
             Channel(paths[channel], within, header[part].channels, self.plate.flat_fields.get(channel))
             for channel, header in headers.items()
-            for within in range(header[part].shape[0])
+            for within in channels_in(channel, header[part])
         ]
         source = StackedSource(tuple(channels), joined.shape, self.headers.axes, part)
         return self.plate.wrap_source(source) if self.plate.wrap_source else source
 
     def _join(self, headers: dict[str, list[Field]], paths: dict[str, tuple[str, ...]]) -> list[Field]:
-        """What the channels' files make together: one field, unless each of them holds several."""
-        key = (*map(id, headers.values()), *map(len, paths.values()))
+        # The fields of a large plate share their headers, so those are joined once.
+        files = {channel: len(each) for channel, each in paths.items()}
+        key = (*map(id, headers.values()), *files.values())
         if key not in self._joined:
-            count = max(map(len, headers.values()))
-            self._joined[key] = [
-                self._join_part(
-                    {channel: header[min(part, len(header) - 1)] for channel, header in headers.items()},
-                    paths,
-                )
-                for part in range(count)
-            ]
-            if any(len(header) < count for header in headers.values()):
-                firsts = [header[0] for header in headers.values()]
-                problem = f"{_listed(firsts)} hold different numbers of positions or time points."
-                self._joined[key] = [replace(field, problem=problem) for field in self._joined[key]]
+            self._joined[key] = join_headers(self.plate, headers, files)
         return self._joined[key]
 
-    def _join_part(self, headers: dict[str, Field], paths: dict[str, tuple[str, ...]]) -> Field:
-        plate, parts = self.plate, list(headers.values())
-        depths = [header.shape[1] * len(paths[channel]) for channel, header in headers.items()]
-        depth, (height, width) = max(depths), max(header.shape[2:] for header in parts)
-        problem = next((header.problem for header in parts if header.problem), None)
-        if not problem and (
-            set(depths) - {1, depth} or any(part.shape[2:] != (height, width) for part in parts)
-        ):
-            problem = f"{_listed(parts)} differ in size, so they make no field."
-        if min(depths) < depth and not problem:
-            plate.notes.append(
-                "A channel that was taken in one plane is repeated at every plane of the stack."
-            )
 
-        names = [name for channel, header in headers.items() for name in self._names_in(channel, header)]
-        dyes = [dye for header in parts for dye in header.dyes or ("",) * header.shape[0]]
-        pixel_size_um = plate.pixel_size_um or next(
-            filter(None, (part.pixel_size_um for part in parts)), None
-        )
-        z_step_um = plate.z_step_um or next(filter(None, (part.z_step_um for part in parts)), None)
-        return replace(
-            parts[0],
-            shape=(len(names), depth, height, width),
-            channels=tuple(names),
-            dyes=tuple(dyes) if any(dyes) else (),
-            pixel_size_um=pixel_size_um,
-            z_step_um=units.z_step(z_step_um, depth, pixel_size_um),
-            bit_depth=plate.bit_depth or max(part.bit_depth or 0 for part in parts) or None,
-            problem=problem,
-        )
+def _as_path(path: str) -> Path:
+    """Parsing each whole path would be a third of the time that listing a large plate takes."""
+    folder, _, name = path.rpartition(os.sep)
+    return _folder_path(folder) / name
 
-    def _names_in(self, channel: str, header: Field) -> list[str]:
-        if len(header.channels) == 1:
-            given, own = self.plate.channel_names.get(channel, ""), header.channels[0]
-            says_more = role_named(own) and role_named(given) in (None, role_named(own))
-            return [own if says_more else given or own or channel]
-        label = self._name(channel)
-        return [
-            name or (label and f"{label} {number}") for number, name in enumerate(header.channels, start=1)
-        ]
+
+@lru_cache(maxsize=1024)
+def _folder_path(folder: str) -> Path:
+    return Path(folder + os.sep)
 
 
 def _unbroken(levels: set[int]) -> list[int]:
@@ -236,7 +196,3 @@ def _unbroken(levels: set[int]) -> list[int]:
 def _summary(problems: list[str]) -> str | None:
     more = f" {len(problems) - 8} more of its planes cannot be read." if len(problems) > 8 else ""
     return " ".join(problems[:8]) + more or None
-
-
-def _listed(headers: list[Field]) -> str:
-    return " and ".join(str(header.files[0]) for header in headers)

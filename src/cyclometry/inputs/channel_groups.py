@@ -7,8 +7,9 @@ from typing import TypeAlias
 
 from cyclometry.inputs.assembly import MANY_FILES
 from cyclometry.inputs.channel_names import role_named
-from cyclometry.inputs.channel_parts import is_counter, is_derived, split_names
+from cyclometry.inputs.channel_parts import is_derived, split_names
 from cyclometry.inputs.field import Field
+from cyclometry.inputs.formats.pictures import COLOURS
 from cyclometry.inputs.headers import Headers
 from cyclometry.inputs.listing import Listing
 from cyclometry.inputs.passes import pair_passes
@@ -144,6 +145,8 @@ def _fit_together(group: Group, headers: Headers) -> bool:
     # Two passes of one microscope are told by their own channel names, by their numbers, or by holding
     # different numbers of channels. RGB exports of single channels each have three.
     passes = all(channel.lower().startswith("pass") for channel in group)
-    exports = all(header[0].channels[0] == "red" for header in readable) and not any(map(is_counter, group))
+    exports = all(header[0].channels == COLOURS for header in readable) and all(
+        len(channel) > 2 for channel in group
+    )
     distinct = all(names) and len(set(names)) == len(names)
     return max(counts) == 1 or len(set(counts)) > 1 or distinct or passes or exports

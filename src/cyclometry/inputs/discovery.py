@@ -184,22 +184,24 @@ def _instrument_plates(listing: Listing, chosen: set[str], notes: list[str]) -> 
         for plate in found:
             if chosen and plate.index not in chosen:
                 plate.planes = [plane for plane in plate.planes if plane.path in chosen]
-            plates.extend([plate] if plate.planes else [])
-
-    # Thumbnails, overlays and correction images lie among the planes.
-    planes_in: dict[str, int] = defaultdict(int)
-    for plate in plates:
-        for plane in plate.planes:
-            if plane.path in listing.present:
-                planes_in[plane.path.rpartition(os.sep)[0]] += 1
-    pictures = listing.ending_in(".tif", ".tiff", ".png", ".jpg", ".jpeg")
-    strays = [path for path in pictures if str(path.parent) in planes_in]
-    if strays and len(strays) <= sum(planes_in.values()):
-        listing.take(map(str, strays))
-        notes.append(
-            f"Left out, as not part of the plate beside them: {list_names((path.name for path in strays), 6)}."
-        )
+            if plate.planes:
+                plates.append(plate)
+    _leave_out_strays(plates, listing, notes)
     return plates
+
+
+def _leave_out_strays(plates: list[Plate], listing: Listing, notes: list[str]) -> None:
+    """Overlays and overviews lie among an instrument's planes, and are no fields."""
+    paths = [plane.path for plate in plates for plane in plate.planes if plane.path in listing.present]
+    strays = {
+        f"{folder}{os.sep}{name}": name
+        for folder in sorted({path.rpartition(os.sep)[0] for path in paths})
+        for name in listing.folders[folder]
+        if name.lower().endswith((".tif", ".tiff", ".png", ".jpg", ".jpeg"))
+    }
+    if 0 < len(strays) <= len(paths):
+        listing.take(strays)
+        notes.append(f"Left out, as not part of the plate beside them: {list_names(strays.values(), 6)}.")
 
 
 def _in_wells(fields: list[Field], wells: Sequence[str]) -> list[Field]:

@@ -17,8 +17,8 @@ class Channel(NamedTuple):
 
     paths: tuple[str, ...]
     """One file per plane, or one file with all of them."""
-    within: int
-    """Its number in each file."""
+    within: int | None
+    """Its number in each file; None for a channel that was exported in a false colour, as RGB."""
     names: tuple[str, ...]
     """The channel names that each file is expected to have."""
     flat_field: Callable[[], FloatImage | None] | None
@@ -57,15 +57,18 @@ class StackedSource:
                 f"{path} has {' x '.join(map(str, shape))} pixels, "
                 f"but the files beside it have {len(where.names)} x {depth} x {self.shape[2]} x {self.shape[3]}."
             )
-        within, names = where.within, fields[self.part].channels
-        if len(names) > 1 and names != where.names:
+        field = fields[self.part]
+        within, names = where.within, field.channels
+        if within is not None and len(names) > 1 and names != where.names:
             if sorted(names) != sorted(where.names) or len(set(names)) < len(names):
                 raise InputError(
                     f"{path} has the channels {names}, but the files beside it have {where.names}."
                 )
             within = names.index(where.names[within])
-        if shape[1] == depth:
-            return fields[self.part].read(within, region)
         # A channel taken in one plane, beside others taken as stacks, stands for every plane.
-        plane = fields[self.part].read(within, (slice(None), *region[1:]))
-        return np.repeat(plane, len(range(depth)[region[0]]), axis=0)
+        stored = region if shape[1] == depth else (slice(None), *region[1:])
+        if within is None:
+            pixels: RawImage = np.max([field.read(colour, stored) for colour in range(shape[0])], axis=0)
+        else:
+            pixels = field.read(within, stored)
+        return pixels if shape[1] == depth else np.repeat(pixels, len(range(depth)[region[0]]), axis=0)

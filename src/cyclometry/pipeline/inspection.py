@@ -31,7 +31,8 @@ def inspect_inputs(inputs: Sequence[Path], settings: Settings) -> Inspection:
     inventory = discover(inputs, settings)
     fields, notes = inventory.fields, inventory.notes
     roles = assign_roles(fields, settings.channels, strict=False)
-    if settings.samples or settings.control:
+    # Without a sheet or time points, each well or file is a sample, and pandas need not be loaded.
+    if settings.samples or settings.control or any(field.time_point for field in fields):
         fields, sheet_notes = _with_samples(fields, settings)
         notes = [*notes, *sheet_notes]
     readable = [field for field in fields if not field.problem] or fields

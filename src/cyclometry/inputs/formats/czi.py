@@ -1,7 +1,8 @@
-"""Zeiss CZI. Each tile is a field of its own, since stitching would leave gaps of zeros."""
+"""Zeiss CZI. Each tile of a mosaic is a field of its own, since stitching would leave seams and gaps."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from math import prod
 from pathlib import Path
 from xml.etree.ElementTree import Element, fromstring
 
@@ -21,9 +22,7 @@ _AXES = "BVIRHTCZ"
 def describe(path: Path) -> list[Scene]:
     blocks, xml = read_directory(path)
     root = fromstring(xml)
-    tiles: dict[tuple[int, int], list[Block]] = defaultdict(list)
-    for block in blocks:
-        tiles[block.start.get("S", 0), block.start.get("M", 0)].append(block)
+    tiles = _tiles(blocks)
 
     numbers = sorted({block.start.get("C", 0) for block in blocks})
     listed = root.findall(".//Information/Image/Dimensions/Channels/Channel")
@@ -46,6 +45,22 @@ def describe(path: Path) -> list[Scene]:
         )
         for scene, tile in sorted(tiles)
     ]
+
+
+def _tiles(blocks: list[Block]) -> dict[tuple[int, int], list[Block]]:
+    """Blocks by scene and tile. Tiles that fit edge to edge are the pieces of one large image."""
+    scenes: dict[int, list[Block]] = defaultdict(list)
+    for block in blocks:
+        scenes[block.start.get("S", 0)].append(block)
+    tiles: dict[tuple[int, int], list[Block]] = defaultdict(list)
+    for scene, own in scenes.items():
+        pieces = list(
+            {(block.start["Y"], block.start["X"], block.start.get("M")): block for block in own}.values()
+        )
+        seamless = sum(piece.height * piece.width for piece in pieces) == prod(_extent(pieces))
+        for block in own:
+            tiles[scene, 0 if seamless else block.start.get("M", 0)].append(block)
+    return tiles
 
 
 def _container(scene: Element) -> str:

@@ -94,7 +94,8 @@ def _read(path: Path, names: dict[Index, str], window: Window) -> RawImage:
     with OifFile(path) as file:
 
         def read_plane(index: Index, inner: Window) -> RawImage:
-            with file.open_file(names[index]) as stream, TiffFile(stream) as tiff:
+            stream = file.open_file(names[index]) if file.is_oib else (path.parent / names[index]).open("rb")
+            with stream, TiffFile(stream) as tiff:
                 return read_page(tiff.pages.first, inner)
 
         return gather(window, 2, read_plane)

@@ -73,8 +73,12 @@ def _scene(path: Path, series: Any) -> Scene:
     if series.dataoffset is not None:
         places = [Place(path, series.dataoffset + n * layout.nbytes, dtype) for n in range(prod(leading))]
     elif series.kind == "mmstack":
+        # A plane that is past the end of its file has the offset 0.
         places = [
-            page and Place(Path(page.parent.filehandle.path), page.dataoffsets[0], dtype) for page in series
+            Place(Path(page.parent.filehandle.path), page.dataoffsets[0], dtype)
+            if page and page.dataoffsets[0]
+            else None
+            for page in series
         ]
     else:
         places = [page and Place(path, page.index) for page in series]

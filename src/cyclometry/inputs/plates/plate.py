@@ -49,3 +49,6 @@ class Plate:
     by_instrument: bool = True
     """An instrument gives every field the same planes; in a folder that a person made, depths may differ."""
     notes: list[str] = field(default_factory=list)
+
+    def name_of(self, channel: str) -> str:
+        return self.channel_names.get(channel) or channel
