@@ -9,8 +9,14 @@ if TYPE_CHECKING:
     from cyclometry.image import Image
     from cyclometry.inputs.discovery import read
     from cyclometry.pipeline.arrays import measure, segment
+    from cyclometry.pipeline.reclassifying import reclassify
     from cyclometry.pipeline.running import run
     from cyclometry.pipeline.second_half import classify
+    from cyclometry.report.catalogue import figures
+    from cyclometry.report.charts.projections import eigenmap
+    from cyclometry.report.confusion import confusion
+    from cyclometry.report.montage import montage
+    from cyclometry.results.exports import export
     from cyclometry.results.opened import Results, open_results
 
 __version__ = "0.1.0"
@@ -22,9 +28,15 @@ __all__ = [
     "ResultsError",
     "SettingsError",
     "classify",
+    "confusion",
+    "eigenmap",
+    "export",
+    "figures",
     "measure",
+    "montage",
     "open_results",
     "read",
+    "reclassify",
     "run",
     "segment",
 ]
@@ -34,9 +46,15 @@ _HOMES = {
     "Image": "image",
     "Results": "results.opened",
     "classify": "pipeline.second_half",
+    "confusion": "report.confusion",
+    "eigenmap": "report.charts.projections",
+    "export": "results.exports",
+    "figures": "report.catalogue",
     "measure": "pipeline.arrays",
+    "montage": "report.montage",
     "open_results": "results.opened",
     "read": "inputs.discovery",
+    "reclassify": "pipeline.reclassifying",
     "run": "pipeline.running",
     "segment": "pipeline.arrays",
 }

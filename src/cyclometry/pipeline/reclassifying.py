@@ -45,7 +45,7 @@ def reclassify(
         raise SettingsError(
             "The channels of a results folder were fixed when it was measured. Leave out --channel."
         )
-    parts = {path: _analysed(path) for path in paths}
+    parts = {path: analysed(path) for path in paths}
     record = join_records(parts)
     record.settings = settings_from(settings, options, record.settings)
     carried = read_rows(paths[0] / TABLE_SHEET).to_pandas() if record.source == "table" else None
@@ -53,9 +53,8 @@ def reclassify(
     with claimed(folder) as previous:
         if not in_place:
             _refuse_other_results(previous, record, folder)
-            if len(paths) == 1 and (paths[0] / GATES).is_file() and not (folder / GATES).exists():
-                with atomically(folder / GATES) as draft:
-                    shutil.copyfile(paths[0] / GATES, draft)
+            if len(paths) == 1:
+                _copy_users_work(paths[0], folder)
         design = design_of(record, folder, carried)
         if not in_place:
             record.derived, record.finished = True, False
@@ -64,7 +63,8 @@ def reclassify(
         return write_answers(folder, record, design, read_measurements(folder, record), progress)
 
 
-def _analysed(folder: Path) -> RunRecord:
+def analysed(folder: Path) -> RunRecord:
+    """The record of a folder whose fields are all done, ready to be classified again."""
     record = read_record(folder)
     if record.source == "images" and any(
         field.nuclei is None and not field.problem for field in record.fields
@@ -78,6 +78,13 @@ def _analysed(folder: Path) -> RunRecord:
     }
     record.settings = record.settings.model_copy(update=copies)
     return record
+
+
+def _copy_users_work(source: Path, folder: Path) -> None:
+    for name in (GATES, "annotations.csv"):
+        if (source / name).is_file() and not (folder / name).exists():
+            with atomically(folder / name) as draft:
+                shutil.copyfile(source / name, draft)
 
 
 def _refuse_other_results(previous: RunRecord | None, record: RunRecord, folder: Path) -> None:
