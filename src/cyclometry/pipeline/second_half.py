@@ -130,7 +130,12 @@ def _call(
     model: StateModel | None,
 ) -> Called:
     return calls.classify(
-        cells, samples, fucci=settings.fucci, overrides=overrides, whole_dna=settings.ploidy
+        cells,
+        samples,
+        fucci=settings.fucci,
+        overrides=overrides,
+        whole_dna=settings.ploidy,
+        state_model=model,
     )
 
 

@@ -1,9 +1,21 @@
 """Every figure, by the section that it belongs to. A new chart is one function, and one entry here."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from cyclometry.report import montage, outlines
-from cyclometry.report.charts import decisions, dna, doses, effects, fractions, markers, plates, times
+from cyclometry.report.charts import (
+    decisions,
+    depth,
+    dna,
+    doses,
+    effects,
+    fractions,
+    markers,
+    plates,
+    projections,
+    times,
+)
 from cyclometry.report.figure import Figure
 from cyclometry.report.view import View
 from cyclometry.results.opened import Results
@@ -15,10 +27,15 @@ SECTIONS: dict[str, tuple[Callable[[View], Iterable[Figure]], ...]] = {
     "Comparisons": (effects.differences, effects.ranking),
     "Samples": (plates.plate_maps, fractions.each_sample),
     "Gates": (dna.histograms, markers.marker_plots, decisions.decision_tree),
-    "Mitosis": (effects.mitotic_index, fractions.stages, montage.stage_examples),
+    "Mitosis": (
+        effects.mitotic_index,
+        fractions.stages,
+        montage.stage_examples,
+        projections.texture_projection,
+    ),
     "Markers": (markers.further_markers,),
-    "Cells": (montage.examples, montage.montages),
-    "Quality": (outlines.outline_pictures,),
+    "Cells": (montage.examples, montage.montages, projections.state_projections),
+    "Quality": (outlines.outline_pictures, depth.depth_profiles),
 }
 
 
@@ -26,8 +43,34 @@ def figures_by_section(view: View) -> dict[str, list[Figure]]:
     return {name: [figure for make in makers for figure in make(view)] for name, makers in SECTIONS.items()}
 
 
-def figures(results: Results) -> dict[str, Figure]:
-    """The report's figures by name. Each shows in a notebook, and has `save` for SVG, PDF and PNG."""
-    return {
-        figure.name: figure for section in figures_by_section(View(results)).values() for figure in section
-    }
+def figures(results: Results, *, from_source: bool = False) -> dict[str, Figure]:
+    """The report's figures by name. Each shows in a notebook, and has `save` for SVG, PDF and PNG.
+
+    With `from_source` the images are read: the montage can show any cell, and the merge features are mapped.
+    """
+    view = View(results)
+    found = [figure for section in figures_by_section(view).values() for figure in section]
+    if from_source and view.counted.any():
+        from cyclometry.report.merge_map import merge_map
+
+        found += [montage.montage(results, from_source=True), *merge_map(view)]
+    return {figure.name: figure for figure in found}
+
+
+def save_figures(
+    results: Results,
+    folder: Path,
+    kind: str,
+    *,
+    where: str | None = None,
+    by: str | None = None,
+    from_source: bool = False,
+) -> list[Path]:
+    """All of them; or, given `where` or `by`, that montage alone."""
+    from cyclometry.results.exports.contents import file_names
+
+    if where or by:
+        found = {"montage-chosen": montage.montage(results, where, by=by, from_source=from_source)}
+    else:
+        found = figures(results, from_source=from_source)
+    return [found[name].save(folder / f"{stem}.{kind}") for name, stem in file_names(found).items()]

@@ -71,9 +71,7 @@ def doubts(view: View) -> list[Doubt]:
     ):
         names, reasons = zip(*members, strict=True)
         subject = f"All {len(names):,} samples" if len(names) == len(view.names) > 2 else listed(names, 4)
-        reason = (
-            reasons[0] if len(set(reasons)) == 1 else f"{reasons[0]} in {names[0]}, and likewise in the rest"
-        )
+        reason = reasons[0] if len(set(reasons)) == 1 else f"{reasons[0]} (in {names[0]})"
         found.append(Doubt(verdict, subject, reason))
     for row in _records(view.table("plate_checks")):
         if row["check"] == EDGE and row["flagged"]:
@@ -149,7 +147,7 @@ def _compared(rows: list[Row], when: bool = False) -> tuple[list[Change], str, f
     changes = []
     for row, *_ in list(_grouped(chosen, "measure").values())[:_MOST_CHANGES]:
         details = [row["treatment"]] * when + [p_clause(row["p_adjusted"])] * tested
-        details += ["within the gates' play"] * bool(abs(row["difference"]) < row["gate_shift"])
+        details += ["less than the gates can move it"] * bool(abs(row["difference"]) < row["gate_shift"])
         changes.append(
             _change(
                 row["measure"],
@@ -184,6 +182,11 @@ def _treatments(view: View) -> Iterator[Finding]:
             yield Finding(treatment, context, changes, remark, size, {"arm": view.descriptions[sample]})
 
 
+def _ec50(row: Row) -> str:
+    ec50, low, high = (figures(row[name], 2) for name in ("ec50", "ec50_low", "ec50_high"))
+    return f"EC50 {ec50} {row['dose_unit']} ({low}–{high})"
+
+
 def _dose_series(view: View) -> Iterator[Finding]:
     compared = _records(view.table("comparisons"))
     for (within, treatment, unit), rows in _grouped(
@@ -196,7 +199,7 @@ def _dose_series(view: View) -> Iterator[Finding]:
                 row["measure"],
                 row["start"],
                 row["end"],
-                f"EC50 {figures(row['ec50'], 2)} {unit} ({figures(row['ec50_low'], 2)} to {figures(row['ec50_high'], 2)})",
+                _ec50(row),
             )
             for row in curves[:_MOST_CHANGES]
         ]
@@ -287,7 +290,7 @@ def _hits(view: View) -> Iterator[Finding]:
         ]
         yield Finding(
             label_of[sample],
-            "against the plate's median",
+            "against the median",
             changes,
             "",
             abs(rows[0]["robust_z"]),

@@ -20,7 +20,8 @@ Tiles = NDArray[np.uint8]
 
 MOST_CELLS = 6500
 _MOST_FIELDS = 800
-_GAMMA = (255 * np.linspace(0, 1, 256) ** 0.8).astype(np.uint8)
+_GAP_GREY = 64
+_GAMMA = (255 * np.linspace(0, 1, 256) ** 0.75).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Gallery:
     """Each thumbnail's row in the table of cells."""
     chromatin: Tiles
     """(cell, y, x); in a stack, the maximum projection."""
+    section: Tiles
+    """The chromatin in the cell's middle plane."""
     colour: Tiles
     """(cell, y, x, 3): the markers over the chromatin."""
     side_um: float
@@ -52,11 +55,13 @@ class _Part:
     side_um: float
 
 
-def mosaic(tiles: Tiles, columns: int, rows: int = 0) -> Picture:
-    """Row by row, with black where the tiles run out."""
+def mosaic(tiles: Tiles, columns: int, rows: int = 0, gap: bool = False) -> Picture:
+    """Row by row, with black where the tiles run out. With `gap`, a thin line parts each from the next."""
     rows = rows or -(-len(tiles) // columns)
     padded = np.zeros((rows * columns, *tiles.shape[1:]), np.uint8)
     padded[: len(tiles)] = tiles
+    if gap:
+        padded[:, -1] = padded[:, :, -1] = _GAP_GREY
     grid = padded.reshape(rows, columns, *tiles.shape[1:]).swapaxes(1, 2)
     return grid.reshape(rows * tiles.shape[1], columns * tiles.shape[2], *tiles.shape[3:])
 
@@ -137,9 +142,8 @@ def _part(results: Results, field: str, thumbnails: Thumbnails, rows: Codes) -> 
 
 def _coloured(parts: list[_Part]) -> Gallery:
     if not parts:
-        return Gallery(
-            np.empty(0, np.intp), np.empty((0, 8, 8), np.uint8), np.empty((0, 8, 8, 3), np.uint8), 1, ""
-        )
+        none = np.empty((0, 8, 8), np.uint8)
+        return Gallery(np.empty(0, np.intp), none, none, np.empty((0, 8, 8, 3), np.uint8), 1, "")
     side_um = max(part.side_um for part in parts)
     size = max(next(iter(part.pixels.values())).shape[1] for part in parts)
     names = list(dict.fromkeys(name for part in parts for name in part.pixels))
@@ -186,7 +190,7 @@ def _coloured(parts: list[_Part]) -> Gallery:
         ]
     )
     chromatin = greys[PROJECTION] if nuclear and PROJECTION in greys else flat
-    return Gallery(np.concatenate([part.rows for part in parts]), chromatin, colour, side_um, key)
+    return Gallery(np.concatenate([part.rows for part in parts]), chromatin, flat, colour, side_um, key)
 
 
 def _fitted(part: _Part, name: str, size: int, side_um: float) -> Tiles:

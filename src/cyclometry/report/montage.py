@@ -52,7 +52,8 @@ def montage(
         raise ResultsError(
             f"{results.folder} came from a table, so it has no pictures."
             if results.record.source == "table"
-            else "None of these cells has a stored thumbnail. Cut them from the images, with from_source=True or --from-source."
+            else "None of these cells has a stored thumbnail. "
+            "Cut them from the images, with from_source=True or --from-source."
         )
     return figure
 
@@ -91,7 +92,9 @@ def _strips(view: View, kind: str, classes: list[str], name: str, title: str) ->
         if len(rows := surest_first(view, stored[calls == each], _EXAMPLES)):
             is_mitotic = np.full(len(rows), kind == "stage" or each == Phase.M)
             tiles = gallery.tiles(places_in(gallery, rows), is_mitotic)
-            canvas.picture(mosaic(tiles, len(rows)), left, top, side * len(rows), side, **{kind: each})
+            canvas.picture(
+                mosaic(tiles, len(rows), gap=True), left, top, side * len(rows), side, **{kind: each}
+            )
             canvas.box(colour_of(each), left - _STRIPE - 2, top, _STRIPE, side, **{kind: each})
             canvas.words(each, left - 16, top + side / 2, "right")
             top += side + 5
@@ -110,14 +113,16 @@ def _montage(view: View, chosen: Flags, by: str | None, from_source: bool, most:
     available = np.flatnonzero(chosen) if from_source else view.gallery.rows[chosen[view.gallery.rows]]
     if not len(available) or view.record.source == "table":
         return None
-    block_names, block_of_sample = _blocks(view, by)
+    block_names, block_of_sample = _blocks(view, by, np.unique(view.sample_of_cell[chosen]))
     column = view.cells["phase"].cat
     phases = list(column.categories)
     slot_of = block_of_sample[view.sample_of_cell] * len(phases) + column.codes.to_numpy()
     counts = np.bincount(slot_of[chosen], minlength=len(block_names) * len(phases)).reshape(-1, len(phases))
-    # Stored thumbnails favour rare cells, so fewer are shown than there are, and the common bands still fill.
-    is_whole = len(available) > 0.9 * counts.sum()
-    shown = min(most, counts.sum() if is_whole else 0.5 * len(available)) / counts.sum()
+    # Stored thumbnails favour rare cells, so no more are shown than will fill the larger bands.
+    at_hand = np.bincount(slot_of[available], minlength=counts.size).reshape(counts.shape)
+    large = counts > 0.1 * counts.sum(axis=1, keepdims=True)
+    filling = np.quantile(at_hand[large] / counts[large], 0.15, method="lower") if large.any() else 1
+    shown = min(most / counts.sum(), filling or len(available) / counts.sum())
     depth = max(3.0, sqrt(shown * counts.sum() / 1.7))
     widths = [max(1, round(shown * total / depth)) if total else 0 for total in counts.sum(axis=1)]
     bands = {}
@@ -145,7 +150,7 @@ def _montage(view: View, chosen: Flags, by: str | None, from_source: bool, most:
         canvas.words(several(counts[block].sum(), "cell"), lefts[block], _HEAD - 11, colour=MUTED, limit=room)
     for (block, phase), (height, rows) in bands.items():
         tiles = gallery.tiles(places_in(gallery, rows), np.full(len(rows), phase == Phase.M))
-        picture = mosaic(tiles, widths[block], height)
+        picture = mosaic(tiles, widths[block], height, gap=True)
         canvas.box(colour_of(phase), lefts[block], tops[block], _STRIPE, height * side, phase=phase)
         canvas.picture(
             picture, lefts[block] + _STRIPE, tops[block], widths[block] * side, height * side, phase=phase
@@ -161,10 +166,10 @@ def _montage(view: View, chosen: Flags, by: str | None, from_source: bool, most:
     return Figure("montage", "Montage", caption, canvas.chart(right, tops.max() + 18))
 
 
-def _blocks(view: View, by: str | None) -> tuple[list[str], Codes]:
-    """By time; else by arm or by treatment, if they are few."""
+def _blocks(view: View, by: str | None, present: Codes) -> tuple[list[str], Codes]:
+    """By time; else by arm or by treatment, if they are few. `present` are the samples with chosen cells."""
     study = view.study
-    times = np.array([study.time_name(time) for time in study.times], object)
+    times = study.time_names
     order = np.argsort(study.times, kind="stable")
     words: Words
     if by:
@@ -176,9 +181,11 @@ def _blocks(view: View, by: str | None) -> tuple[list[str], Codes]:
         words = times if column == "time" else view.samples[column].astype(str).fillna("").to_numpy(object)
         if column != "time":
             order = np.array(sorted(range(len(words)), key=lambda row: natural_key(words[row])))
+        words = np.where(np.isin(np.arange(len(words)), present), words, words[present[0]])
         if len(set(words)) > 2 * _MOST_BLOCKS:
             raise SettingsError(
-                f"{by} has {len(set(words))} values, and a montage has room for {2 * _MOST_BLOCKS}. Choose another column."
+                f"{by} has {len(set(words))} values, and a montage has room for {2 * _MOST_BLOCKS}.\n"
+                "Choose another column."
             )
     elif 1 < len(set(times)) <= _MOST_BLOCKS:
         words = times

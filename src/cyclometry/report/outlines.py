@@ -51,7 +51,8 @@ def outline_pictures(view: View) -> Iterator[Figure]:
         canvas.picture(picture, left, top + 20, width, height)
         bottom = max(bottom, top + 20 + height)
     is_volume = any(field.shape and field.shape[0] > 1 for field in view.record.fields)
-    caption = f"The middle of {'the fullest plane of ' * is_volume}{'a few fields' if len(fields) > 1 else 'one field'}. Dark grey outlines are left out of the fractions."
+    which = "a few fields" if len(fields) > 1 else "one field"
+    caption = f"The middle of {'the fullest plane of ' * is_volume}{which}. Dark grey ones are not counted."
     yield Figure("outlines", "Outlines", caption, canvas.chart(columns * (side + _GAP) - _GAP, bottom))
 
 

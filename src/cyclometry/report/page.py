@@ -46,7 +46,10 @@ def as_page(view: View) -> str:
             heading = tag("h2", name) if sections else None
             sections[name] = tag("section", heading, *before, *cards, id=name.lower().replace(" ", "-"))
     links = [tag("a", name, href=f"#{section.get('id')}") for name, section in sections.items()]
-    credit = f"Made by cyclometry {view.record.packages['cyclometry']}. Charts are drawn by Vega, © University of Washington Interactive Data Lab, BSD-3-Clause."
+    credit = (
+        f"Made by cyclometry {view.record.packages['cyclometry']}. "
+        "Charts are drawn by Vega, © University of Washington Interactive Data Lab, BSD-3-Clause."
+    )
     specs = {figure.name: figure.spec for figures in by_section.values() for figure in figures}
     head = tag(
         "head",
@@ -171,9 +174,12 @@ def _finding(view: View, finding: Finding) -> Element:
 
     return tag(
         "div.finding",
-        tag("p", tag("b", finding.subject), " ", tag("small", finding.context)),
-        tag("div.chips", *map(chip, finding.changes)) if finding.changes else None,
-        tag("p.remark", finding.remark) if finding.remark else None,
+        tag("p", tag("b", finding.subject), tag("small", finding.context)),
+        tag(
+            "div.chips",
+            *map(chip, finding.changes),
+            tag("p.remark", finding.remark) if finding.remark else None,
+        ),
     )
 
 

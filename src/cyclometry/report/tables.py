@@ -41,7 +41,7 @@ def samples_table(view: View) -> Iterator[Element]:
         share, low, high, shift = (values[row] for values in columns[phase])
         if np.isnan(share):
             return "–"
-        hint = f"95% interval {percent(low, 1)} to {percent(high, 1)}; moving the gates changes it by {100 * shift:.1f} points"
+        hint = f"95% interval {percent(low, 1)} to {percent(high, 1)}; the gates move it by {100 * shift:.1f} points"
         return tag(
             "button.link", percent(share, 1), title=hint, data_sample=view.names[row], data_phase=phase
         )
@@ -87,7 +87,9 @@ def model_table(view: View) -> Iterator[Element]:
             "4N / 2N",
             "Drift of 2N",
         ]
-        note = "DNA gates alone miss early and late S phase, and the fit does not. Fitted shares are of the cycling cells."
+        note = (
+            "DNA gates miss early and late S phase; the fit does not. Fitted shares are of the cycling cells."
+        )
         yield table("Fitted fractions and peaks", header, rows, "tnnnnnnn", note)
 
 

@@ -13,7 +13,7 @@ from cyclometry.statistics.contrasts import Codes, means_by
 from cyclometry.statistics.counting import counted_rows
 from cyclometry.statistics.dunnett import Numbers
 from cyclometry.statistics.readouts import measured_columns
-from cyclometry.statistics.study import Flags, Words, codes_of, joined, split_by
+from cyclometry.statistics.study import Flags, Words, codes_of, describe_samples, joined, split_by
 from cyclometry.vocabulary import Phase, Stage
 
 if TYPE_CHECKING:
@@ -72,12 +72,7 @@ class View:
 
     @cached_property
     def descriptions(self) -> Words:
-        """What each sample is: its condition, cell line and time; failing those, the sheet's first words."""
-        study = self.study
-        times = np.array([study.time_name(time) for time in study.times], object)
-        told = joined([study.conditions, study.strata], ", ")
-        untold = np.array([time not in words for time, words in zip(times, told, strict=True)], bool)
-        return joined([told, np.where(untold & (len(set(times)) > 1), times, "")], ", ")
+        return describe_samples(self.study)
 
     @cached_property
     def labels(self) -> Words:

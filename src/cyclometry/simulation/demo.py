@@ -1,7 +1,7 @@
 """Two small simulated experiments, written as a microscope and its user would leave them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,14 +25,23 @@ _CHANNEL_NAMES: Mapping[str, str] = {
 }
 _NO_SPINDLE: Mapping[str, float] = {Stage.PROPHASE: 0.04, Stage.PROMETAPHASE: 0.9, Stage.METAPHASE: 0.06}
 
-_TREATMENT_OF_ROW = {
-    "B": ("DMSO", Population({"G1": 0.53, "S": 0.27, "G2": 0.15, "M": 0.04, "dead": 0.01})),
-    "C": ("palbociclib", Population({"G1": 0.89, "S": 0.03, "G2": 0.065, "M": 0.005, "dead": 0.01})),
-    "D": ("nocodazole", Population({"G1": 0.16, "S": 0.17, "G2": 0.2, "M": 0.44, "dead": 0.03}, _NO_SPINDLE)),
-}
-_REPLICATES = 4
+_CYCLING = {"G1": 0.53, "S": 0.27, "G2": 0.15, "M": 0.04, "dead": 0.01}
+_IN_G1 = {"G1": 0.89, "S": 0.03, "G2": 0.065, "M": 0.005, "dead": 0.01}
+_IN_MITOSIS = {"G1": 0.16, "S": 0.15, "G2": 0.2, "M": 0.46, "dead": 0.03}
+NOCODAZOLE_EC50_NM = 40
+_HILL_SLOPE = 1.8
+# From column 2 on: the treatment and its dose in nM. Each row is a replicate.
+_COLUMNS = (
+    ("DMSO", 0),
+    *(("nocodazole", dose) for dose in (3, 10, 30, 100, 300, 1000)),
+    ("palbociclib", 500),
+    ("DMSO", 0),
+)
+_ROWS = "BCD"
+_OUT_OF_FOCUS = "D10"
 _PLATE_OPTICS = Optics(blur_um=0.6, shading=0.2)
 
+_POSITIONS = (1, 2, 3)
 _TUMOUR_ON_DAY = {
     0: Population({"G1": 0.52, "S": 0.3, "G2": 0.14, "M": 0.04}, debris=0.1),
     1: Population({"G1": 0.27, "S": 0.22, "G2": 0.16, "M": 0.35}, _NO_SPINDLE, misaligned=0.9, debris=0.1),
@@ -81,56 +90,60 @@ def write_demo(folder: Path, seed: int = 0) -> Demo:
 
 
 def write_plate(folder: Path, seed: int = 0) -> Experiment:
-    """Twelve wells of two fields: controls, a G1 arrest and a mitotic arrest."""
+    """Controls, a dose series that arrests in mitosis, and an arrest in G1, in triplicate; one well is blurred."""
     rng = np.random.default_rng(seed)
     sheet, fractions = [], {}
-    for row, (treatment, population) in _TREATMENT_OF_ROW.items():
-        for replicate in range(1, _REPLICATES + 1):
-            well = f"{row}{replicate + 1:02}"
-            in_well = _vary(population, rng)
-            truths = []
-            for site in (1, 2):
-                scene = simulate_scene(
-                    (600, 600),
-                    (0.8, 0.8),
-                    cells=int(rng.integers(230, 270)),
-                    roles=(Role.DNA, Role.EDU, Role.PH3),
-                    population=in_well,
-                    look=Look(separation=1.45),
-                    optics=_PLATE_OPTICS,
-                    seed=int(rng.integers(2**31)),
-                )
-                write_scene(folder / "images" / f"demo_{well}_s{site}.ome.tif", scene)
-                truths.append(scene.truth.assign(cell=2 * scene.truth["cell"] + site))
-            fractions[well] = true_fractions(pd.concat(truths))
+    for row in _ROWS:
+        for column, (treatment, dose) in enumerate(_COLUMNS, start=2):
+            well = f"{row}{column:02}"
+            population, growth = _treated(treatment, dose, rng)
+            scene = simulate_scene(
+                (640, 640),
+                (0.85, 0.85),
+                cells=round(360 * growth * rng.lognormal(0, 0.05)),
+                roles=(Role.DNA, Role.EDU, Role.PH3),
+                population=population,
+                look=Look(separation=1.45),
+                optics=replace(_PLATE_OPTICS, blur_um=3.0) if well == _OUT_OF_FOCUS else _PLATE_OPTICS,
+                seed=int(rng.integers(2**31)),
+            )
+            write_scene(folder / "images" / f"demo_{well}_s1.ome.tif", scene)
+            fractions[well] = true_fractions(scene.truth)
             control = "yes" if treatment == "DMSO" else "no"
-            sheet.append({"well": well, "treatment": treatment, "replicate": replicate, "control": control})
+            sheet.append({"well": well, "treatment": treatment, "dose": f"{dose} nM", "control": control})
     return _finish(folder, pd.DataFrame(sheet), None, fractions)
 
 
 def write_tumour(folder: Path, seed: int = 0) -> Experiment:
-    """One position on four days: a spindle poison arrests cells in mitosis, and they slip back into G1."""
+    """Three positions on four days: a spindle poison arrests cells in mitosis, and they slip back into G1."""
     rng = np.random.default_rng(seed)
     sheet, fractions = [], {}
     for day, population in _TUMOUR_ON_DAY.items():
-        scene = simulate_scene(
-            (30, 288, 288),
-            (2.0, 0.7, 0.7),
-            cells=230 - 12 * day,
-            roles=(Role.HISTONE, Role.GEMININ, Role.CDT1),
-            arrangement="tissue",
-            fucci="sa",
-            population=population,
-            look=Look(roughness=0.07, bent=0.25, dented=0.3, rim=0.3, grain=0.18, expression_spread=0.25),
-            optics=_TUMOUR_OPTICS,
-            seed=int(rng.integers(2**31)),
-        )
-        name = f"tumour_day{day}.ome.tif"
-        write_scene(folder / "images" / name, scene)
-        fractions[name] = true_fractions(scene.truth, "reporter_phase")
-        sheet.append(
-            {"file": name, "subject": "mouse 1", "position": 1, "treatment": "eribulin", "time": day}
-        )
+        for position in _POSITIONS:
+            scene = simulate_scene(
+                (24, 240, 240),
+                (2.0, 0.85, 0.85),
+                cells=round((215 - 14 * day) * rng.lognormal(0, 0.04)),
+                roles=(Role.HISTONE, Role.GEMININ, Role.CDT1),
+                arrangement="tissue",
+                fucci="sa",
+                population=population,
+                look=Look(roughness=0.07, bent=0.25, dented=0.3, rim=0.3, grain=0.18, expression_spread=0.25),
+                optics=_TUMOUR_OPTICS,
+                seed=int(rng.integers(2**31)),
+            )
+            name = f"tumour_day{day}_position{position}.ome.tif"
+            write_scene(folder / "images" / name, scene)
+            fractions[name] = true_fractions(scene.truth, "reporter_phase")
+            sheet.append(
+                {
+                    "file": name,
+                    "subject": "mouse 1",
+                    "position": position,
+                    "treatment": "eribulin",
+                    "time": f"{day} d",
+                }
+            )
     return _finish(folder, pd.DataFrame(sheet), "sa", fractions)
 
 
@@ -151,10 +164,19 @@ def write_scene(path: Path, scene: Scene) -> None:
         tifffile.imwrite(draft, pixels, ome=True, photometric="minisblack", metadata=metadata)
 
 
-def _vary(population: Population, rng: np.random.Generator) -> Population:
-    """Replicate wells differ by more than counting alone would make them."""
-    phases = {phase: share * rng.lognormal(0, 0.06) for phase, share in population.phases.items()}
-    return Population(phases, population.stages, micronucleated=0.01, debris=0.02)
+def _treated(treatment: str, dose_nm: float, rng: np.random.Generator) -> tuple[Population, float]:
+    """A well's population, and its cell number against a control's."""
+    effect = 1 - 1 / (1 + (dose_nm / NOCODAZOLE_EC50_NM) ** _HILL_SLOPE)
+    arrest = _IN_MITOSIS if treatment == "nocodazole" else _IN_G1
+    # Replicate wells differ by more than counting alone would make them.
+    phases = {
+        phase: (share + effect * (arrest[phase] - share)) * rng.lognormal(0, 0.06)
+        for phase, share in _CYCLING.items()
+    }
+    population = Population(phases, micronucleated=0.01, debris=0.02)
+    if treatment == "nocodazole" and effect > 0.2:
+        population = replace(population, stages=_NO_SPINDLE)
+    return population, 1 - 0.4 * effect
 
 
 def _finish(

@@ -45,7 +45,7 @@ def responses_of(study: Study) -> Iterator[Response]:
     dosed = np.isfinite(study.doses) & ~study.control & ~study.positive
     if not dosed.any():
         return
-    times = np.array([study.time_name(time) for time in study.times], object)
+    times = study.time_names
     has_own_time = len(set(times[dosed])) > 1 and len(set(times[study.control])) == 1
     drugs = study.groups if study.group_column != "dose" else np.full(len(dosed), "", object)
     drugs = joined([drugs, times], " ") if has_own_time else drugs

@@ -51,6 +51,10 @@ class Study:
         names = list(dict.fromkeys(self.groups[rows][self.control[rows]]))
         return " + ".join(names) if 0 < len(names) <= 3 and not {"", UNNAMED} & {*names} else "controls"
 
+    @property
+    def time_names(self) -> Words:
+        return _words(map(self.time_name, self.times))
+
     def time_name(self, time: float) -> str:
         return _time_name(time, self.time_unit)
 
@@ -133,6 +137,14 @@ def plan_study(
         time_unit=time_unit,
         readouts=readouts_of(samples),
     )
+
+
+def describe_samples(study: Study) -> Words:
+    """What each sample is: its condition, cell line and time. Samples described alike are replicates."""
+    told = joined([study.conditions, study.strata], ", ")
+    times = study.time_names
+    untold = [time not in words for time, words in zip(times, told, strict=True)]
+    return joined([told, np.where(untold, times, "")], ", ") if len(set(times)) > 1 else told
 
 
 def split_by(words: Words, among: Flags | None = None) -> dict[str, Codes]:

@@ -11,7 +11,7 @@ from cyclometry.report.view import View
 from cyclometry.report.wording import percent
 
 _LINE, _INDENT, _TWIG = 21, 22, "#c3cad1"
-_COUNT_AT, _BAR_AT, _BAR = 600, 670, 200
+_REMARK_AT, _COUNT_AT, _BAR_AT, _BAR = 124, 600, 670, 200
 _MOST_REASONS = 8
 
 
@@ -40,6 +40,10 @@ class Tree:
         self._last_at[depth] = y
         self._y += _LINE
 
+    def remark(self, words: str) -> None:
+        """Beside the last branch."""
+        self.canvas.words(words, _REMARK_AT, self._y - _LINE, colour=MUTED, limit=_COUNT_AT - 70 - _REMARK_AT)
+
     def figure(self, name: str, title: str, caption: str) -> Figure:
         return Figure(name, title, caption, self.canvas.chart(_BAR_AT + _BAR, self._y - _LINE / 2))
 
@@ -64,8 +68,11 @@ def decision_tree(view: View) -> Iterator[Figure]:
     tree.branch(1, "Cells counted", counts.sum(), bold=True)
     for name, by_reason in zip(phase.categories, counts, strict=True):
         if by_reason.any():
-            tree.branch(2, name, by_reason.sum(), colour_of(name), bold=True, phase=name)
             order = np.argsort(-by_reason, kind="stable")[: np.count_nonzero(by_reason)]
+            tree.branch(2, name, by_reason.sum(), colour_of(name), bold=True, phase=name)
+            if len(order) == 1:
+                tree.remark(reason.categories[order[0]])
+                continue
             for place in order[:_MOST_REASONS]:
                 tree.branch(3, reason.categories[place], by_reason[place], colour_of(name), phase=name)
             if len(rest := order[_MOST_REASONS:]):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cyclometry.report.charts.parts import by_phase, chooser, data, number, panel_grid, panels, plain
+from cyclometry.report.charts.parts import by_phase, chooser, data, layer, number, panel_grid, panels, plain
 from cyclometry.report.figure import Figure, Spec
 from cyclometry.report.palette import INK, MUTED
 from cyclometry.report.view import View
@@ -56,67 +56,50 @@ def histograms(view: View) -> Iterator[Figure]:
         # Samples too small to fit stay out of a pool that has others, so that the line matches the cells.
         total = np.nansum(each[fitted] if fitted.any() else each, axis=0).round(1)
         shown = _CURVES if fitted.any() else _CURVES[:1]
-        columns = {
-            name: total[:, place].tolist() if name in shown else [] for place, name in enumerate(_CURVES)
-        }
         alike = [gates[name] for name in known if len(gates[name]) == len(gates[known[0]])]
-        return [{"panel": panel, "gates": plain(np.median(alike, axis=0)), **columns}]
+        lines = {"gates": plain(np.median(alike, axis=0))} | dict(zip(shown, total.T.tolist(), strict=False))
+        return [
+            {"panel": panel, "kind": "part" if name in PARTS else name, "part": name, "cells": values}
+            for name, values in lines.items()
+        ]
 
+    # Each curve is one row with a list, and the bins are given once, which keeps a large plate's page small.
+    spread = [
+        {"calculate": "datum.kind === 'gates' ? datum.cells : bins", "as": "dna"},
+        {"flatten": ["dna", "cells"]},
+    ]
     if len(view.arms) <= MOST_PANELS:
         records = [each for name, members in view.arms.items() for each in record(name, members)]
-        columns, width = panel_grid(len(records), 5, 420, 20)
-        chart = panels(
-            records, _histogram(width, int(np.clip(0.55 * width, 90, 200)), len(records) <= 3), columns
-        )
+        count = len({each["panel"] for each in records})
+        columns, width = panel_grid(count, 5, 460, 60 if count <= 3 else 20)
+        chart = panels(records, _histogram(width, int(np.clip(0.5 * width, 84, 200)), count <= 3), columns)
         chart["resolve"]["scale"] = {"y": "independent"}
         caption = _CAPTION + " Replicates are pooled." * view.is_pooled
-        yield Figure("dna-histograms", "DNA content", caption, chart | {"params": [bins]})
+        yield Figure(
+            "dna-histograms", "DNA content", caption, chart | {"params": [bins], "transform": spread}
+        )
     if view.is_pooled or len(view.arms) > MOST_PANELS:
         records = [
             each for row in view.order[:_MOST_CHOICES] for each in record(view.labels[row], np.array([row]))
         ]
         if records:
-            menu = chooser("Sample", [each["panel"] for each in records], "panel")
-            chart = {
-                "data": data(records),
-                **menu,
-                "params": [*menu["params"], bins],
-                **_histogram(560, 190, True),
-            }
+            chart = chooser("Sample", list(dict.fromkeys(each["panel"] for each in records)), "panel")
+            chart["params"].append(bins)
+            chart["transform"] += spread
+            chart |= {"data": data(records), **_histogram(620, 190, True)}
             yield Figure("dna-histogram-by-sample", "DNA content of one sample", _CAPTION, chart)
 
 
 def _histogram(width: int, height: int, with_axes: bool) -> Spec:
-    spread = [{"calculate": "bins", "as": "dna"}, {"flatten": ["dna", *_CURVES]}]
     x = dna_axis("DNA content" if with_axes else None)
-
-    def y(field: str) -> Spec:
-        encoding = number(field, "Cells", tickCount=4) | {"stack": None}
-        return encoding if with_axes else encoding | {"axis": None}
-
+    y = number("cells", "Cells", tickCount=4) | {"stack": None} | ({} if with_axes else {"axis": None})
     return {
         "width": width,
         "height": height,
         "layer": [
-            {
-                "transform": spread,
-                "mark": {"type": "area", "interpolate": "step", "color": "#d3d8de", "clip": True},
-                "encoding": {"x": x, "y": y("observed")},
-            },
-            {
-                "transform": [*spread, {"fold": list(PARTS), "as": ["part", "cells"]}],
-                "mark": {"type": "area", "opacity": 0.6, "clip": True},
-                "encoding": {"x": x, "y": y("cells"), "color": by_phase(PARTS, "part")},
-            },
-            {
-                "transform": spread,
-                "mark": {"type": "line", "color": INK, "strokeWidth": 1.2, "clip": True},
-                "encoding": {"x": x, "y": y("fitted")},
-            },
-            {
-                "transform": [{"flatten": ["gates"], "as": ["dna"]}],
-                "mark": {"type": "rule", "color": MUTED, "strokeDash": [3, 3], "clip": True},
-                "encoding": {"x": x},
-            },
+            layer({"type": "area", "interpolate": "step", "color": "#d3d8de"}, "observed", x=x, y=y),
+            layer({"type": "area", "opacity": 0.6}, "part", x=x, y=y, color=by_phase(PARTS, "part")),
+            layer({"type": "line", "color": INK, "strokeWidth": 1.2}, "fitted", x=x, y=y),
+            layer({"type": "rule", "color": MUTED, "strokeDash": [3, 3], "clip": True}, "gates", x=x),
         ],
     }

@@ -60,7 +60,10 @@ def dose_curves(view: View) -> Iterator[Figure]:
                     **_curve(view, response, line, ec50),
                 }
             )
-        caption = "Each dot is a replicate, and rings are the controls. The band is the EC50's 95% interval. Cell number is relative to the controls."
+        caption = (
+            "Each dot is a replicate, and rings are the controls. The band is the EC50's 95% interval. "
+            "Cell number is relative to the controls."
+        )
         title = f"Dose response of {treatment}" + f", {within}" * bool(within)
         yield Figure(
             f"dose-response-{place}", title, caption, {"concat": charts, "columns": columns, "spacing": 14}

@@ -101,7 +101,10 @@ def ranking(view: View) -> Iterator[Figure]:
         tooltip=tips("name", z="+.1f"),
     )
     limits = layer({"type": "rule", "color": MUTED, "strokeDash": [3, 3]}, "limit", y=y)
-    caption = f"Samples in order of their distance from the plate's median. Beyond ±{HIT_Z:g} is a hit, to be confirmed with replicates."
+    caption = (
+        "Samples in order of their distance from the plate's median. "
+        f"Beyond ±{HIT_Z:g} is a hit, to be confirmed with replicates."
+    )
     yield Figure(
         "hits",
         "Samples that stand out",
@@ -140,7 +143,7 @@ def mitotic_index(view: View) -> Iterator[Figure]:
         caption += " Lines are Wilson 95% intervals, which cover counting error only."
     chart = {
         "data": data(records),
-        "width": 520,
+        "width": 620,
         "height": (18 if len(labels) > 4 else 30) * len(labels),
         "layer": layers,
     }
@@ -153,27 +156,19 @@ def _forest(records: list[Spec], labels: list[str], measure: str, with_labels: b
         "difference", "%" if measure in COUNTS else "points", {"padding": 6}, tickCount=3, format="+~f"
     )
     colour = colour_of(measure)
-    return {
-        "layer": [
-            {"data": data([{"difference": 0}]), **layer({"type": "rule", "color": "#b4bcc5"}, x=x)},
-            {
-                "data": data(records),
-                **layer(
-                    {"type": "rule", "color": colour, "strokeWidth": 1.5},
-                    y=y,
-                    x=x | {"field": "low"},
-                    x2={"field": "high"},
-                ),
-            },
-            {
-                "data": data(records),
-                **layer(
-                    {"type": "point", "size": 48, "stroke": colour, "strokeWidth": 1.5, "opacity": 1},
-                    y=y,
-                    x=x,
-                    fill={"field": "fill", "type": "nominal", "scale": None},
-                    tooltip=tips("name", "p", difference="+.1f", low="+.1f", high="+.1f"),
-                ),
-            },
-        ]
-    }
+    interval = layer(
+        {"type": "rule", "color": colour, "strokeWidth": 1.5},
+        y=y,
+        x=x | {"field": "low"},
+        x2={"field": "high"},
+    )
+    dot = layer(
+        {"type": "point", "size": 48, "stroke": colour, "strokeWidth": 1.5, "opacity": 1},
+        y=y,
+        x=x,
+        fill={"field": "fill", "type": "nominal", "scale": None},
+        tooltip=tips("name", "p", difference="+.1f", low="+.1f", high="+.1f"),
+    )
+    zero = {"data": data([{"difference": 0}]), **layer({"type": "rule", "color": "#b4bcc5"}, x=x)}
+    has_intervals = any(record["low"] is not None for record in records)
+    return {"data": data(records), "layer": [zero, *[interval] * has_intervals, dot]}

@@ -44,7 +44,7 @@ def marker_plots(view: View) -> Iterator[Figure]:
             )
             lines = [1.0] if across else shared
             records += [*rows(panel=panel, kind="level", up=1), *rows(panel=panel, kind="content", dna=lines)]
-        columns, width = panel_grid(len(chosen), 5, 380, 20)
+        columns, width = panel_grid(len(chosen), 5, 420, 22)
         x_axis = _level_axis("dna", across, records) if across else dna_axis() if gates else _SCATTERED
         y_axis = _level_axis("up", up, records)
         dot = {"type": "circle", "size": 9 if len(chosen) > 3 else 16, "opacity": 0.7, "clip": True}
@@ -61,7 +61,9 @@ def marker_plots(view: View) -> Iterator[Figure]:
             if across or gates
             else f"{channel(up)} levels"
         )
-        caption = "A random sample of cells. Levels are in multiples of each sample's own gate, so the dashed gate is at 1."
+        caption = (
+            "A random sample of cells. Levels are in multiples of each sample's own gate, which lies at 1."
+        )
         yield Figure(f"marker-{up}", title, caption, chart)
 
 

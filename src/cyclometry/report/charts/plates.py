@@ -24,7 +24,7 @@ def plate_maps(view: View) -> Iterator[Figure]:
     if len(set(study.wells[placed])) < _FEWEST_WELLS or len(placed) > _MOST_WELLS:
         return
     row, column = np.array([position for position in positions if position]).T
-    times = np.array([study.time_name(time) for time in study.times], object)
+    times = study.time_names
     is_repeated = len(set(zip(study.plates[placed], study.wells[placed], strict=True))) < len(placed)
     plates = (joined([study.plates, times], ", ") if is_repeated else study.plates)[placed]
     down = [row_letters(each) for each in range(row.min(), row.max() + 1)]
@@ -77,6 +77,8 @@ def _map(down: list[str], across: list[str], step: int, readout: Readout | None)
         ),
         "y": names("row", down, labelFontSize=9, labelOverlap=True, labelPadding=3),
     }
+    for axis in place.values():
+        axis["scale"] |= {"paddingInner": 0.12, "paddingOuter": 0.06}
     legend: Spec = {
         "orient": "bottom",
         "gradientLength": 120,
@@ -94,8 +96,8 @@ def _map(down: list[str], across: list[str], step: int, readout: Readout | None)
     colour = {"field": "level", "type": "quantitative", "scale": scale, "legend": legend}
     well = {
         "type": "rect",
-        "stroke": "white",
-        "strokeWidth": 1.5 * (step > 9),
+        "stroke": "#d3d8de",
+        "strokeWidth": 0.6 * (step > 9),
         "cornerRadius": step / 6,
         "cursor": "pointer",
     }

@@ -1,0 +1,44 @@
+"""Flow cytometry files (FCS 3.1): one for each sample, with an event for each counted cell."""
+
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from cyclometry.files import atomically
+from cyclometry.results.exports.contents import file_names
+from cyclometry.results.opened import Results
+from cyclometry.statistics.counting import counted_rows
+
+_CODED = ("phase", "stage")
+
+
+def write_fcs(results: Results, folder: Path) -> Iterator[Path]:
+    """FCS has only numbers. A phase or stage is its place in a keyword's list, from 1; what is missing is 0."""
+    from flowio import create_fcs
+
+    cells = results.cells[counted_rows(results.cells)]
+    table = cells.select_dtypes("number").drop(columns="cell").dropna(axis="columns", how="all")
+    table = table.assign(**{name: cells[name].cat.codes + 1 for name in _CODED})
+    events = np.nan_to_num(table.to_numpy(np.float32, na_value=0), posinf=0, neginf=0)
+    keywords = {f"{name}_codes": ",".join(cells[name].cat.categories) for name in _CODED}
+    # One range for all samples, so that a gate drawn on one fits the rest.
+    keywords |= {
+        f"p{place}r": str(int(top) + 1) for place, top in enumerate(events.max(axis=0, initial=0), start=1)
+    }
+    members = cells.groupby("sample", observed=True).indices
+    for sample, stem in file_names(results.samples["sample"]).items():
+        path = folder / f"{stem}.fcs"
+        with atomically(path) as draft, draft.open("wb") as file:
+            chosen = events[members.get(sample, np.empty(0, int))].ravel().tolist()
+            names = [_plain(str(name)).replace(",", " ") for name in table.columns]
+            create_fcs(file, chosen, names, metadata_dict=keywords | {"smno": _plain(sample)})
+        yield path
+
+
+def _plain(text: str) -> str:
+    """Most readers take only ASCII."""
+    return (
+        unicodedata.normalize("NFKD", text.replace("µ", "u")).encode("ascii", "ignore").decode() or "unnamed"
+    )
