@@ -76,7 +76,7 @@ def simulated_stacks(count):
         if scene.labels.any():
             stacks.append(stack_of(image, scene.labels, step_px, is_simulated=True))
     # Real stacks lose most of their noise as they are shrunk to this scale, so clean scenes count for more.
-    noise = np.array([np.abs(np.diff(stack.image[::4, ::4].astype(np.float32))).mean() for stack in stacks])
+    noise = np.array([np.abs(np.diff(stack.image[::4, ::4].astype(float))).mean() for stack in stacks])
     return stacks, 1 / np.clip(noise, 0.04, 0.16)
 
 

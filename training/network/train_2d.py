@@ -38,14 +38,9 @@ def main():
         random = np.random.default_rng(seed)
         sources = [source for name in shares for source in sets[name][0]]
         weights = np.concatenate([share * sets[name][1] for name, share in shares.items()])
-        fit(
-            network,
-            partial(plane_batch, random, sources, weights, figures),
-            steps,
-            rate,
-            folder / "nuclei_2d.pt",
-        )
-        export(network, folder / "nuclei_2d.onnx")
+        next_batch = partial(plane_batch, random, sources, weights, figures)
+        fit(network, next_batch, steps, rate, folder / "nuclei_2d.pt")
+        export(network, next_batch, folder / "nuclei_2d.onnx")
 
 
 if __name__ == "__main__":

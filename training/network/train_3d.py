@@ -29,7 +29,7 @@ def main():
     network.start_from(torch.load(out / "nuclei_2d.pt"))
     next_batch = partial(stack_batch, np.random.default_rng(0), stacks, weights)
     fit(network, next_batch, STEPS, RATE, out / "nuclei_3d.pt")
-    export(network, out / "nuclei_3d.onnx")
+    export(network, next_batch, out / "nuclei_3d.onnx")
 
 
 if __name__ == "__main__":

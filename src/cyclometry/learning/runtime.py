@@ -8,7 +8,7 @@ from typing import Any
 from cyclometry.errors import InputError
 from cyclometry.image import FloatImage
 
-_MODELS = Path(__file__).parents[1] / "models"
+MODELS = Path(__file__).parents[1] / "models"
 
 
 class Network:
@@ -40,4 +40,4 @@ class Network:
 @cache
 def shipped_network(name: str) -> Network:
     """The network `models/<name>.onnx`, loaded once per process."""
-    return Network(_MODELS / f"{name}.onnx")
+    return Network(MODELS / f"{name}.onnx")

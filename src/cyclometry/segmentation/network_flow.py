@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from cyclometry.image import FloatImage, Labels, Values
+from cyclometry.image import FloatImage, Labels, Mask, Values
+from cyclometry.kernels.adjacency import shared_faces
 from cyclometry.kernels.compiled import kernel
 from cyclometry.segmentation.network_maps import WORKING_DIAMETER_PX, Maps
 
@@ -55,7 +56,9 @@ def find_candidates(maps: Maps) -> Candidates:
 def draw_nuclei(maps: Maps, cell_labels: Labels, shape: tuple[int, ...]) -> Labels:
     """Outline the labelled cells on the image's own pixels, numbering the nuclei consecutively."""
     labels = np.zeros(shape, np.int32)
-    _draw(maps.foreground, maps.direction, cell_labels, labels)
+    contested = np.zeros(cell_labels.shape, np.bool_)
+    contested.ravel()[np.concatenate(shared_faces(cell_labels))] = True
+    _draw(maps.foreground, maps.direction, cell_labels, contested, labels)
     return labels
 
 
@@ -98,6 +101,7 @@ def _follow(
     cells = np.empty(depth * height * width, np.int64)
     ends = np.empty(cells.size, np.int64)
     measures = np.empty((cells.size, 3), np.float32)
+    known_ends = np.full((depth, height, width), -1, np.int64)
     count = 0
     for plane in range(depth):
         for row in range(height):
@@ -110,7 +114,7 @@ def _follow(
                 if highest <= _FAINT_LOG_ODDS:
                     continue
                 z, y, x = float(plane), float(row), float(column)
-                strength = 0.0
+                strength, end = 0.0, -1
                 for step in range(_MOST_STEPS):
                     dz, dy, dx = _direction_at(direction, z, y, x)
                     speed = np.sqrt(dz * dz + dy * dy + dx * dx)
@@ -121,8 +125,15 @@ def _follow(
                     z = min(max(z + _STEP_PLANES * dz, 0.0), depth - 1.0)
                     y = min(max(y + _STEP_CELLS * dy, 0.0), height - 1.0)
                     x = min(max(x + _STEP_CELLS * dx, 0.0), width - 1.0)
+                    # Once clear of the border, a path shares the fate of the cell that it is in.
+                    if step > 0:
+                        end = known_ends[int(z + 0.5), int(y + 0.5), int(x + 0.5)]
+                        if end >= 0:
+                            break
+                if end < 0:
+                    end = (int(z * _SINKS_PER_PLANE + 0.5) * height + int(y + 0.5)) * width + int(x + 0.5)
                 cells[count] = (plane * height + row) * width + column
-                ends[count] = (int(z * _SINKS_PER_PLANE + 0.5) * height + int(y + 0.5)) * width + int(x + 0.5)
+                ends[count] = known_ends[plane, row, column] = end
                 measures[count, 0] = pixels
                 measures[count, 1] = 1 / (1 + np.exp(-highest))
                 measures[count, 2] = strength
@@ -131,10 +142,13 @@ def _follow(
 
 
 @kernel
-def _draw(foreground: FloatImage, direction: FloatImage, cell_labels: Labels, labels: Labels) -> None:
+def _draw(
+    foreground: FloatImage, direction: FloatImage, cell_labels: Labels, contested: Mask, labels: Labels
+) -> None:
     depth, height, width = cell_labels.shape
     planes_per_z = depth / labels.shape[0]
     cells_per_y, cells_per_x = height / labels.shape[1], width / labels.shape[2]
+    cell_columns = ((np.arange(labels.shape[2]) + 0.5) * cells_per_x).astype(np.uint32)
     numbers = np.zeros(cell_labels.max() + 1, np.int32)
     count = 0
     for plane in range(labels.shape[0]):
@@ -143,10 +157,11 @@ def _draw(foreground: FloatImage, direction: FloatImage, cell_labels: Labels, la
         for row in range(labels.shape[1]):
             y = (row + 0.5) * cells_per_y - 0.5
             y0, y1, wy = _between(2 * y + 0.5, 2 * height)
-            own_row = cell_labels[_nearest(z, depth), _nearest(y, height)]
+            cell_z, cell_y = _nearest(z, depth), _nearest(y, height)
             for column in range(labels.shape[2]):
-                own = own_row[int((column + 0.5) * cells_per_x)]
-                if own == 0:
+                cell_x = cell_columns[column]
+                owner = cell_labels[cell_z, cell_y, cell_x]
+                if owner == 0:
                     continue
                 x = (column + 0.5) * cells_per_x - 0.5
                 x0, x1, wx = _between(2 * x + 0.5, 2 * width)
@@ -157,12 +172,12 @@ def _draw(foreground: FloatImage, direction: FloatImage, cell_labels: Labels, la
                     log_odds += z_weight * ((1 - wy) * upper + wy * lower)
                 if log_odds <= 0:
                     continue
-                # One step inwards settles which of two touching nuclei owns a pixel, finer than a cell.
-                dz, dy, dx = _direction_at(direction, z, y, x)
-                inner = cell_labels[
-                    _nearest(z + _STEP_PLANES * dz, depth), _nearest(y + dy, height), _nearest(x + dx, width)
-                ]
-                owner = inner if inner else own
+                if contested[cell_z, cell_y, cell_x]:
+                    # One step inwards settles which of two touching nuclei owns a pixel, finer than a cell.
+                    dz, dy, dx = _direction_at(direction, z, y, x)
+                    inner_z = _nearest(z + _STEP_PLANES * dz, depth)
+                    inner = cell_labels[inner_z, _nearest(y + dy, height), _nearest(x + dx, width)]
+                    owner = inner if inner else owner
                 if numbers[owner] == 0:
                     count += 1
                     numbers[owner] = count
