@@ -114,3 +114,11 @@ def test_a_mistake_under_set_is_named(path, cells, lines, message):
 def test_a_missing_file_of_held_gates_is_an_error(path):
     with pytest.raises(CyclometryError, match="cannot be read"):
         read_overrides(None, path)
+
+
+def test_an_exclusion_can_carry_its_reason(path, cells):
+    called = with_set(
+        path, cells, 'exclude_samples = { control = "dried out" }\nexclude_fields = { f3 = "bubble" }'
+    )
+    assert summarise(called).loc[0, "reasons"] == "excluded by the user: dried out"
+    assert "The field f3 is excluded by the user: bubble" in called.notes

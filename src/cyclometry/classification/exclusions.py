@@ -52,7 +52,12 @@ def _struck_out(experiment: Experiment) -> Mask:
                 f"Use a name from samples.csv, such as {experiment.sample_names[0]!r}."
             )
     samples = np.isin(experiment.sample_names, overrides.exclude_samples)
-    experiment.flag(np.flatnonzero(samples), "excluded by the user", "failed")
+    for sample in np.flatnonzero(samples):
+        why = overrides.reasons.get(experiment.sample_names[sample])
+        experiment.flag([sample], f"excluded by the user: {why}" if why else "excluded by the user", "failed")
+    for name in overrides.exclude_fields:
+        if why := overrides.reasons.get(name):
+            experiment.notes.append(f"The field {name} is excluded by the user: {why}")
     struck = samples[experiment.sample]
     if overrides.exclude_fields:
         fields = experiment.cells.get("field", pd.Series(index=experiment.cells.index, dtype=str)).astype(str)

@@ -35,6 +35,8 @@ class Overrides:
     exclude_samples: tuple[str, ...] = ()
     exclude_fields: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    reasons: Mapping[str, str] = field(default_factory=dict)
+    """Why a sample or field is excluded, by its name, where the user has said."""
 
 
 class GateBook:

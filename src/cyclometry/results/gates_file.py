@@ -21,14 +21,14 @@ _TEMPLATE = """\
 
 [set]
 # exclude_samples = ["A04"]
-# exclude_fields = ["B07_f2"]
+# exclude_fields = { B07_f2 = "bubble" }   # either list may give reasons, like this
 # s_from = 2.4                 # a gate from [found], for every sample
 # B19 = { ph3 = 45 }           # for one sample or batch, named as under [found]
 """
 
 
 def write_gates(path: Path, gates: Iterable[Gate]) -> None:
-    document = tomlkit.parse(_read(path)[0] if path.exists() else _TEMPLATE)
+    document = tomlkit.parse(read_text_and_values(path)[0] if path.exists() else _TEMPLATE)
     document.pop("found", None)
     # [found] is written as text, since tomlkit takes seconds over the thousands of gates of a screen.
     lines = ["[found]"]
@@ -46,7 +46,7 @@ def write_gates(path: Path, gates: Iterable[Gate]) -> None:
 def read_gates(path: Path) -> list[Gate]:
     """The gates under [found]."""
     try:
-        found = _read(path)[1].get("found", {})
+        found = read_text_and_values(path)[1].get("found", {})
         return [Gate(name, scope, **entry) for scope, gates in found.items() for name, entry in gates.items()]
     except (AttributeError, TypeError) as error:
         raise InputError(
@@ -79,6 +79,7 @@ def read_overrides(own: Path | None, held: Path | None = None) -> Overrides:
         exclude_samples=theirs.exclude_samples + overrides.exclude_samples,
         exclude_fields=theirs.exclude_fields + overrides.exclude_fields,
         notes=theirs.notes,
+        reasons={**theirs.reasons, **overrides.reasons},
     )
 
 
@@ -93,20 +94,23 @@ def _what_carries_over(theirs: Overrides, path: Path) -> Overrides:
 
 
 def _user_part(path: Path) -> Overrides:
-    content = _read(path)[1]
+    content = read_text_and_values(path)[1]
     chosen = content.get("set", {})
     if (stray := content.keys() - {"set", "found"}) or not isinstance(chosen, dict):
         raise SettingsError(f"{path} has {min(stray, default='set')!r} outside [set].\nMove it under [set].")
     exclusions = {}
+    reasons: dict[str, str] = {}
     for key in _EXCLUSIONS:
         names = chosen.pop(key, [])
-        exclusions[key] = tuple(map(str, names if isinstance(names, list) else [names]))
+        exclusions[key] = tuple(map(str, names if isinstance(names, list | dict) else [names]))
+        if isinstance(names, dict):
+            reasons |= {name: why for name, why in names.items() if isinstance(why, str)}
     gates: dict[str, dict[str, float]] = {}
     for key, entry in chosen.items():
         is_scope = isinstance(entry, dict) and "value" not in entry
         for name, value in (entry if is_scope else {key: entry}).items():
             gates.setdefault(key if is_scope else EVERYWHERE, {})[name] = _number(value, name, path)
-    return Overrides(gates, {}, exclusions["exclude_samples"], exclusions["exclude_fields"])
+    return Overrides(gates, {}, exclusions["exclude_samples"], exclusions["exclude_fields"], reasons=reasons)
 
 
 def _number(entry: object, name: str, path: Path) -> float:
@@ -123,7 +127,7 @@ def _number(entry: object, name: str, path: Path) -> float:
     return float(value)
 
 
-def _read(path: Path) -> tuple[str, dict[str, Any]]:
+def read_text_and_values(path: Path) -> tuple[str, dict[str, Any]]:
     try:
         text = path.read_text(encoding="utf-8-sig")
         return text, tomllib.loads(text)
