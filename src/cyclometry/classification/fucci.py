@@ -52,17 +52,21 @@ def call_fucci(experiment: Experiment, sensor: Sensor) -> Rule:
 
     unmeasured = np.isnan(cdt1) | np.isnan(geminin)
     colourless = (cdt1 <= 1) & (geminin <= 1) & ~mitotic & ~reporters.too_faint
-    dead = dead_rows(experiment, colourless)
+    dead = dead_rows(experiment, np.maximum(cdt1, geminin)) & ~mitotic
     silent = silent_samples(experiment, colourless & ~dead)[experiment.sample]
     moves = np.log(np.fmax([cdt1, geminin], 1e-3)) / np.log(_PLAUSIBLE_FACTOR)
     confidence = sureness(np.abs(moves).min(axis=0))
-    if chromatin_role(experiment) is None and "length_um" in experiment.cells:
+    by_reporters = chromatin_role(experiment) is None and "length_um" in experiment.cells
+    if by_reporters:
         experiment.notes.append(
             "With no nuclear channel, cells with neither reporter are not seen, and mitosis is not told from G2."
         )
 
     def rule(calls: Calls, nudge: float) -> None:
         red, green = cdt1 > _PLAUSIBLE_FACTOR**nudge, geminin > _PLAUSIBLE_FACTOR**nudge
+        if by_reporters:
+            # Every nucleus was found by its reporters, so however dim it is, the brighter of them is lit.
+            red, green = red | (cdt1 >= geminin), green | (geminin > cdt1)
         for where, phase, reason in (
             (red & ~green, colours.cdt1, "Cdt1 alone"),
             (red & green, colours.both, "Cdt1 and geminin"),

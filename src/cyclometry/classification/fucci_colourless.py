@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cyclometry.classification.experiment import Experiment, Mask
+from cyclometry.classification.experiment import Experiment, Floats, Mask
 from cyclometry.classification.nuclei import elongation, relative
 from cyclometry.classification.stacks import chromatin_brightness
 
@@ -14,14 +14,18 @@ _MOST_SHARE = 0.4
 """No cycle spends more than this between the colours."""
 
 
-def dead_rows(experiment: Experiment, colourless: Mask) -> Mask:
-    """Shrunken, round and bright. The masses of an anaphase are as small, but flat."""
+def dead_rows(experiment: Experiment, colour: Floats) -> Mask:
+    """Shrunken, round and bright, with neither reporter. The masses of an anaphase are as small, but flat.
+
+    `colour` is the brighter reporter over its gate.
+    """
     size, brightness, shape = experiment.size(), chromatin_brightness(experiment), elongation(experiment)
     if size is None or brightness is None or shape is None:
         return np.zeros(len(experiment), bool)
     whole = ~experiment.is_true("touches_border") & ~experiment.is_true("touches_z")
     shrunken = relative(experiment, size) < _SHRUNKEN
-    return np.asarray(colourless & whole & shrunken & (brightness > _BRIGHT) & (shape < 1.7))
+    # Chromatin this bright bleeds into the reporters, so their gates rise with it.
+    return np.asarray((colour < brightness) & whole & shrunken & (brightness > _BRIGHT) & (shape < 1.7))
 
 
 def silent_samples(experiment: Experiment, colourless: Mask) -> Mask:

@@ -18,6 +18,7 @@ from cyclometry.classification.thresholds import FEWEST_VALUES, negative_peak, s
 DARK = 0.15
 """Below this share, nuclei are taken as dark while fitting."""
 _FITTED_ROWS = 3000
+_FEW_LIT = 0.12
 _PRIOR_NUCLEI = 4
 """The experiment's other stacks weigh as much as this many lit nuclei of a stack's own."""
 # By whether the channel also has a dark population, which speaks for the bright one being real:
@@ -61,7 +62,7 @@ def read_reporter(experiment: Experiment, role: str) -> Reading | None:
     if core is not None and fringe is not None:
         # A nuclear protein keeps about a third of its brightness at the fringe.
         levels = np.where(np.isnan(core - fringe), levels, 1.5 * (core - fringe))
-    noise = experiment.column(f"{role}_noise")
+    noise = experiment.column(f"{role}_grain", f"{role}_noise")
     return Reading(levels, np.zeros_like(levels) if noise is None else np.nan_to_num(noise))
 
 
@@ -135,6 +136,22 @@ def _fit(
     whole = measured & experiment.usable[stack.rows]
     places = np.flatnonzero(whole if whole.sum() >= FEWEST_VALUES else measured)
     places = places[:: 1 + len(places) // _FITTED_ROWS]
+    fit = _fit_among(stack, places, own, other, chromatin)
+    if fit is None or len(fit.lit) > _FEW_LIT * len(places):
+        return fit
+    # A few very bright objects may be debris. Then the reporter's own nuclei come next, and unlike
+    # bleed-through, many of them are dark in the other reporter.
+    lower = _fit_among(stack, places[~np.isin(stack.rows[places], fit.lit)], own, other, chromatin)
+    if lower is None or not lower.credible or lower.doubtful or len(lower.lit) < 2 * len(fit.lit):
+        return fit
+    own_units, other_units = _units([own, other], lower.lit)
+    alone = other.levels[lower.lit] / other_units < own.levels[lower.lit] / own_units / 3
+    return lower if alone.mean() > 0.3 else fit
+
+
+def _fit_among(
+    stack: Stack, places: Rows, own: Reading, other: Reading, chromatin: Reading | None
+) -> _Fit | None:
     rows, terms = stack.rows[places], stack.depths.terms[places]
     weights = fit_brightest(own.levels[rows], own.noise[rows], terms, stack.depths.chromatin)
     if weights is None:
@@ -147,20 +164,24 @@ def _fit(
     two_populations = bool(dark >= 2 and dark > 1.3 * between)
 
     rivals = [(other, 1.0)] + ([(chromatin, 0.5)] if chromatin else [])
-    noisy = all(np.median(reading.noise[rows]) > 0 for reading in (own, *(rival[0] for rival in rivals)))
-
-    def contrast(reading: Reading, where: Rows, share: float) -> float:
-        level = np.quantile(np.nan_to_num(reading.levels[where]), share)
-        return float(level / np.median(reading.noise[rows]) if noisy else level)
-
-    # In units of its own noise, a channel's strength does not depend on the detector's gain.
-    strength = contrast(own, lit, 0.5)
-    strongest = max(say * contrast(reading, rows, 0.75) for reading, say in rivals)
-    needed = max(strongest / _WEAKER_THAN_OTHERS[two_populations], noisy * _LEAST_CONTRAST[two_populations])
+    own_unit, *units = _units([own, *(reading for reading, _ in rivals)], rows)
+    strength = np.median(own.levels[lit]) / own_unit
+    strongest = max(
+        say * np.quantile(np.nan_to_num(reading.levels[rows]), 0.75) / unit
+        for (reading, say), unit in zip(rivals, units, strict=True)
+    )
+    least = _LEAST_CONTRAST[two_populations] * np.median(own.noise[rows]) / own_unit
+    needed = max(strongest / _WEAKER_THAN_OTHERS[two_populations], least)
     return _Fit(
         weights - stack.depths.chromatin,
         lit,
         two_populations,
-        credible=strength > needed,
-        doubtful=needed / 2 < strength < 2 * needed,
+        credible=bool(strength > needed),
+        doubtful=bool(needed / 2 < strength < 2 * needed),
     )
+
+
+def _units(readings: list[Reading], rows: Rows) -> list[float]:
+    """Each channel's noise, against which its strength does not depend on the gain; or ones, if any is unknown."""
+    noises = [float(np.median(reading.noise[rows])) for reading in readings]
+    return noises if min(noises) > 0 else [1.0] * len(noises)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from cyclometry.errors import InputError, SettingsError
 from cyclometry.learning.forests import read_forests, write_forests
 from cyclometry.learning.model_file import read_model
+from cyclometry.learning.svm import read_machines, write_machines
 
 KIND = "states"
 
@@ -28,8 +29,11 @@ class Classifier(Protocol):
 
 
 # By method: how its classifier is written to a model file, and read back.
-WRITERS: dict[str, Callable[[Path, Any, str, dict[str, Any]], None]] = {"forests": write_forests}
-READERS: dict[str, Callable[[Path, str], Classifier]] = {"forests": read_forests}
+WRITERS: dict[str, Callable[[Path, Any, str, dict[str, Any]], None]] = {
+    "forests": write_forests,
+    "svm": write_machines,
+}
+READERS: dict[str, Callable[[Path, str], Classifier]] = {"forests": read_forests, "svm": read_machines}
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from cyclometry.classification.stacks import chromatin_role, positions_um, stack
 from cyclometry.classification.surface import surface_distances
 from cyclometry.vocabulary import Exclusion
 
-LEAST_CONTRAST = 2.5
-"""Of a typical nucleus, in SDs of the background."""
+LEAST_CONTRAST = 2.0
+"""Of a typical nucleus over its surroundings, in SDs of a pixel's noise."""
 _COLLAPSED = 1.6
-"""A stack whose best nuclei are below this multiple of the least contrast has no usable depth."""
+"""A stack whose median nucleus is below this multiple of the least contrast has no usable depth."""
 _FAR_BELOW_OTHERS = 4.0
 _NEIGHBOURS_IN_DEPTH = 15
 
@@ -51,14 +51,17 @@ def screen_tissue(experiment: Experiment) -> Rule | None:
 def _visible_to_um(experiment: Experiment, depth: Floats) -> Floats:
     visible_to = np.full(len(experiment), np.inf, np.float32)
     role = chromatin_role(experiment)
-    level, noise = experiment.column(f"{role}_mean"), experiment.column(f"{role}_noise")
+    level, noise = experiment.column(f"{role}_mean"), experiment.column(f"{role}_grain")
     if level is None or noise is None:
         return visible_to
+    if (ring := experiment.column(f"{role}_ring_median")) is not None:
+        # What outlines a nucleus is its step above its own surroundings, which haze and blur take away.
+        level = level - np.nan_to_num(ring)
     least = experiment.gates.settle(
         "least_contrast",
         EVERYWHERE,
         LEAST_CONTRAST,
-        unit="SDs of the background",
+        unit="SDs of the noise",
         how="default",
         portable=True,
     )
@@ -70,13 +73,15 @@ def _visible_to_um(experiment: Experiment, depth: Floats) -> Floats:
             bands = np.array_split(rows, int(np.clip(len(rows) // _NEIGHBOURS_IN_DEPTH, 1, 100)))
             medians = np.array([(np.median(depth[band]), np.median(contrast[band])) for band in bands])
             profiles.append((stack, *medians.T))
-    others = np.quantile([typical.max() for _, _, typical in profiles], 0.75) if profiles else 0.0
+    others = np.quantile([np.median(typical) for _, _, typical in profiles], 0.75) if profiles else 0.0
 
     collapsed, total = experiment.per_sample(0), experiment.per_sample(0)
     for stack, depths, typical in profiles:
         total[stack.sample] += 1
         # Far below the other stacks, the dimmer nuclei are lost well before the typical one is.
-        if typical.max() < np.clip(others / _FAR_BELOW_OTHERS, _COLLAPSED * least, 2 * _COLLAPSED * least):
+        if np.median(typical) < np.clip(
+            others / _FAR_BELOW_OTHERS, _COLLAPSED * least, 2 * _COLLAPSED * least
+        ):
             collapsed[stack.sample] += 1
             visible_to[stack.rows] = -1
         elif typical[-1] < least:

@@ -14,7 +14,7 @@ def states(
     labels: Path | None = None,
     column: str | None = None,
     classes: Literal["own", "four", "mitosis", "g1", "pooled"] = "own",
-    method: Literal["forests"] = "forests",
+    method: Literal["forests", "svm"] = "forests",
 ) -> None:
     """Train a model of cell states on your labels, for use with --state-model.
 
@@ -25,7 +25,8 @@ def states(
         column: The column that holds the classes, if it is not state, class, phase or stage.
         classes: own keeps the labels as they are (the default); four is G1, G1/S, S/G2 and M; mitosis is M
             against interphase; g1 is G1 against the rest; pooled joins G1/S to G1.
-        method: forests is five random forests, each on a class-balanced sample.
+        method: forests is five random forests, each on a class-balanced sample; svm is the comparator of
+            Slattery et al. 2012, thirty support vector machines on selected features, and is slower.
     """
     from rich.console import Console
     from rich.table import Table

@@ -13,6 +13,7 @@ from cyclometry.kernels.solids import hull_sizes
 from cyclometry.kernels.texture import COOCCURRENCE, Places, cooccurrence, local_deviations, quantise, unravel
 from cyclometry.measurement.outlined import Outlined, ratio
 from cyclometry.measurement.shape import Columns
+from cyclometry.preparation.background import local_grain
 from cyclometry.vocabulary import REPORTER_ROLES, Role
 
 TEXTURE_DISTANCES_UM = (0.5, 1.0, 2.0, 4.0)
@@ -42,6 +43,7 @@ def measure_features(field: Outlined) -> Columns:
             / field.nuclei.sizes
             / field.gains[role],
             f"{role}_local_sd": _local_sd(field, role, places),
+            f"{role}_grain": local_grain(field.channels[role], field.empty_voxels) / field.gains[role],
         }
         if role == chromatin:
             columns |= _texture(field, levels, places)

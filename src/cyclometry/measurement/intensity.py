@@ -6,7 +6,8 @@ from cyclometry.image import RawImage, Values
 from cyclometry.kernels.neighbourhood import Indices
 from cyclometry.measurement.shape import Columns
 from cyclometry.measurement.zones import Zone, Zones
-from cyclometry.preparation.background import local_background
+from cyclometry.preparation.background import local_background, whole_image_background
+from cyclometry.settings import Background
 
 _CAMERA_CEILINGS = [2**bits - 1 for bits in (8, 10, 12, 14, 15, 16)]
 
@@ -18,9 +19,17 @@ def measure_intensity(
     around: Zones,
     empty_voxels: Indices,
     gain: Values | float,
+    rule: Background = "local",
 ) -> Columns:
     """`inside` is `nuclei.ordered(image)`, and `gain` is the instrument's flat field at each nucleus."""
     background, noise = local_background(image, empty_voxels)
+    if rule != "local":
+        level = whole_image_background(image, rule)
+        background, image, inside = (
+            np.full_like(background, level),
+            np.maximum(image, level),
+            np.maximum(inside, level),
+        )
     sizes = nuclei.sizes
     mean = nuclei.sums(inside) / sizes
     deviations = inside - nuclei.each(mean)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from cyclometry.image import FloatImage, Labels, RawImage, Spacing, Values
+from cyclometry.kernels.neighbourhood import Indices
 from cyclometry.measurement.shape import Columns, Shapes
 from cyclometry.measurement.zones import Zone, Zones
 from cyclometry.preparation.nuclear import nuclear_roles
@@ -25,6 +26,8 @@ class Outlined:
     """Each row's number in the label image that is stored."""
     nuclei: Zone
     around: Zones
+    empty_voxels: Indices
+    """By row: flat indices of background near the nucleus."""
     shapes: Shapes
     spacing_um: Spacing
     diameter_um: float

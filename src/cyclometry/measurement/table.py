@@ -14,6 +14,7 @@ from cyclometry.measurement.outlined import Outlined, ratio
 from cyclometry.measurement.shape import Columns, in_frame, measure_shapes
 from cyclometry.measurement.zones import nucleus_zone, outer_zones
 from cyclometry.preparation.background import background_voxels
+from cyclometry.settings import Background
 
 # Each adds its columns, or none if its channels are absent. It may read the columns of those before it.
 EXTRAS: tuple[Callable[[Outlined], Columns], ...] = (
@@ -29,6 +30,7 @@ def measure_field(
     spacing_um: Spacing,
     diameter_um: float | None = None,
     flat_fields: Mapping[str, FloatImage] | None = None,
+    background: Background = "local",
 ) -> pd.DataFrame:
     """Measure raw (z, y, x) `channels` under `labels`, which were drawn on the image `nuclear`.
 
@@ -63,10 +65,23 @@ def measure_field(
     for role, image in channels.items():
         if flat_fields and role in flat_fields:
             gains[role] = flat_fields[role][centres[:, 1], centres[:, 2]].astype(np.float64)
-        measured = measure_intensity(image, ordered[role], nuclei, around, empty_voxels, gains[role])
+        measured = measure_intensity(
+            image, ordered[role], nuclei, around, empty_voxels, gains[role], background
+        )
         columns |= {f"{role}_{name}": values for name, values in measured.items()}
     outlined = Outlined(
-        channels, ordered, gains, labels, numbers, nuclei, around, shapes, spacing_um, diameter_um, columns
+        channels,
+        ordered,
+        gains,
+        labels,
+        numbers,
+        nuclei,
+        around,
+        empty_voxels,
+        shapes,
+        spacing_um,
+        diameter_um,
+        columns,
     )
     for extra in EXTRAS:
         columns |= extra(outlined)

@@ -14,6 +14,8 @@ from cyclometry.results.record import FieldRecord, RunRecord
 from cyclometry.segmentation.masks import match_masks, read_mask
 from cyclometry.statistics.tissue import Extent
 
+_SLACK_DIAMETERS = 0.1
+
 
 def match_regions(record: RunRecord) -> dict[str, Path]:
     """Each field's mask. A run asks for these first, so that a missing one costs no time."""
@@ -43,24 +45,46 @@ def match_regions(record: RunRecord) -> dict[str, Path]:
 def locate(rows: pd.DataFrame, record: RunRecord) -> tuple[pd.DataFrame, dict[str, Extent]]:
     """The rows, with `in_region` if there is a region; and the extent of each field that has a density."""
     regions = match_regions(record)
-    wanted = [field for field in record.fields if field.shape and (regions or field.shape[0] > 1)]
-    members = rows.groupby("field", observed=True).indices if wanted else {}
-    inside, extents = np.ones(len(rows), bool), {}
+    wanted = [
+        field for field in record.fields if field.shape and (regions or field.shape[0] > 1 or field.shifts)
+    ]
+    if not wanted:
+        return rows, {}
+    centres_um = rows[["z_um", "y_um", "x_um"]].to_numpy()
+    members = rows.groupby("field", observed=True).indices
+    inside, seen, extents = np.ones(len(rows), bool), np.ones(len(rows), bool), {}
     read = lru_cache(maxsize=1)(_read_region)
     for field in wanted:
         if not (field.shape and field.spacing_um and field.diameter_um and field.field in members):
             continue
         along_y, along_x = frame_shares(field.shape, field.spacing_um, field.diameter_um)
+        along_z, covered_y, covered_x = covered = _covered(field)
+        along_y, along_x, own = along_y * covered_y, along_x * covered_x, members[field.field]
+        voxels = np.clip(
+            np.rint(centres_um[own] / field.spacing_um).astype(int), 0, np.array(field.shape) - 1
+        ).T
+        seen[own] = np.all([kept[places] for kept, places in zip(covered, voxels, strict=True)], axis=0)
         pixels = np.array([along_y.sum() * along_x.sum()])
         if regions:
             mask = read(regions[field.field], field.shape)
-            centres = rows[["z_um", "y_um", "x_um"]].iloc[members[field.field]].to_numpy() / field.spacing_um
-            z, y, x = np.clip(np.rint(centres).astype(int), 0, np.array(mask.shape) - 1).T
-            inside[members[field.field]] = mask[z, y, x]
+            inside[own] = mask[*np.minimum(voxels, np.array(mask.shape)[:, None] - 1)]
             pixels = np.array([along_y @ plane @ along_x for plane in mask])
-        areas_um2 = np.broadcast_to(pixels, field.shape[0]) * field.spacing_um[1] * field.spacing_um[2]
+        areas_um2 = along_z * pixels * field.spacing_um[1] * field.spacing_um[2]
         extents[field.field] = Extent(areas_um2, field.spacing_um[0], field.diameter_um)
+    rows = rows.assign(in_frame=rows["in_frame"] & seen)
     return (rows.assign(in_region=inside) if regions else rows), extents
+
+
+def _covered(field: FieldRecord) -> list[Mask]:
+    """Along z, y and x: where a nucleus has both reporters. Moving one onto the chromatin leaves a margin bare."""
+    shifts = np.array([[0, 0, 0], *field.shifts.values()])
+    # A nucleus whose centre is only just inside the margin still lies mostly on real pixels.
+    slack = _SLACK_DIAMETERS * (field.diameter_um or 0) / np.array(field.spacing_um)
+    first, last = shifts.max(axis=0) - slack, np.array(field.shape) - 1 + shifts.min(axis=0) + slack
+    return [
+        (np.arange(size) >= first[axis]) & (np.arange(size) <= last[axis])
+        for axis, size in enumerate(field.shape or ())
+    ]
 
 
 def _read_region(path: Path, shape: tuple[int, int, int]) -> Mask:

@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 
 from cyclometry.image import RawImage, Values
 from cyclometry.kernels.neighbourhood import FAR, Indices, sample_around
+from cyclometry.settings import Background
 
 SAMPLES = 256
 _IQR_PER_SD = 1.349
+_STEP_PER_SD = 0.729
+"""For Gaussian noise, the mean of the smaller three quarters of the differences between two pixels."""
 
 
 def _even_offsets(count: int) -> NDArray[np.float64]:
@@ -35,9 +38,31 @@ def background_voxels(distance: NDArray[np.uint8], centres: Indices, diameter_px
     return samples
 
 
+def whole_image_background(image: RawImage, rule: Background) -> np.float32:
+    """The rule of Slattery et al. 2012: the median, or for a stain that covers most of the field, the mode."""
+    values = np.sort(image.ravel()[:: 1 + image.size // 1_000_000].astype(np.float32))
+    while rule == "mode" and len(values) > 3 and values[0] < values[-1]:
+        # The narrowest half, again and again, which needs no bins (Bickel and Frühwirth 2006).
+        half = (len(values) + 1) // 2
+        spans = values[half - 1 :] - values[: len(values) - half + 1]
+        narrowest = np.flatnonzero(spans == spans.min())
+        values = values[narrowest[len(narrowest) // 2] :][:half]
+    return np.float32(np.median(values))
+
+
 def local_background(image: RawImage, voxels: Indices) -> tuple[Values, Values]:
     """Each nucleus's background level and the background's standard deviation."""
     ordered = np.sort(image.take(voxels).astype(np.float32), axis=1)
     # The mean of the middle half ignores debris, and unlike a median it is finer than one grey level.
     middle = ordered[:, SAMPLES // 4 : -SAMPLES // 4].astype(np.float64)
     return middle.mean(axis=1), (middle[:, -1] - middle[:, 0]) / _IQR_PER_SD
+
+
+def local_grain(image: RawImage, voxels: Indices) -> Values:
+    """The noise of single pixels around each nucleus. Unlike the background's SD, uneven haze does not raise it."""
+    # Two pixels apart, since scanners and interpolation make neighbours alike.
+    others = voxels + np.where(voxels % image.shape[2] >= 2, -2, 2)
+    steps = np.abs(image.take(voxels).astype(np.float32) - image.take(others, mode="clip"))
+    return np.asarray(
+        np.sort(steps, axis=1)[:, : -SAMPLES // 4].mean(axis=1, dtype=np.float64) / _STEP_PER_SD
+    )

@@ -7,6 +7,9 @@ import numpy as np
 from cyclometry.image import FloatImage, RawImage
 from cyclometry.vocabulary import CHROMATIN_ROLES, REPORTER_ROLES
 
+_DIMMEST_SHARE = 0.05
+_DIMMEST_SDS = 3.0
+
 
 def nuclear_roles(roles: Collection[str]) -> list[str]:
     """The chromatin channel; without one, the FUCCI reporters together; without those, the first channel."""
@@ -18,11 +21,15 @@ def nuclear_image(channels: Mapping[str, RawImage]) -> FloatImage:
     images = [np.ascontiguousarray(channels[role], np.float32) for role in nuclear_roles(channels)]
     if len(images) == 1:
         return images[0]
-    return np.add(*(_levelled(image) for image in images))
+    # A reporter's brightness spans a hundredfold over the cycle. Compressed, dim nuclei survive beside bright ones.
+    return np.asarray(np.arcsinh(np.add(*(_levelled(image) for image in images))))
 
 
 def _levelled(image: FloatImage) -> FloatImage:
-    """Scaled so that lit nuclei are near one. A channel with none is held down by its noise."""
+    """Scaled so that the dimmest nuclei worth finding are near one. A channel with none is held down by its noise."""
     sample = image[:, ::2, ::2]
-    low, middle, high = np.percentile(sample, [5, 30, 99.5])
-    return (image - np.float32(middle)) / np.float32(max(high - middle, 20 * (middle - low), 1e-9))
+    floor, top = np.percentile(sample, [30, 99.5])
+    noise = np.abs(np.diff(sample, axis=2)).mean() if sample.shape[2] > 1 else 0.0
+    return (image - np.float32(floor)) / np.float32(
+        max(_DIMMEST_SHARE * (top - floor), _DIMMEST_SDS * noise, 1e-9)
+    )

@@ -14,7 +14,7 @@ from scipy.special import xlogy
 from cyclometry.image import FloatImage, RawImage, Spacing, Values
 from cyclometry.kernels.histograms import interpolate, joint_histogram
 
-REACH_DIAMETERS = 1.0
+REACH_DIAMETERS = 1.5
 """The largest shift that is looked for."""
 _VOXELS_PER_DIAMETER = 10
 _BINS = 12
@@ -98,7 +98,7 @@ def _match(fixed: FloatImage, moving: FloatImage, reach: Values) -> Values:
     best = max((np.zeros(3), _best_overlap(fixed, moving, reach)), key=information)
     score = information(best)
     moves = [way * axis for axis in np.eye(3)[reach > 0] for way in (1, -1)]
-    for step in (1.0, 0.5, 0.25, 0.125):
+    for step in (1.0, 0.5, 0.25, 0.125, 0.0625):
         improved = True
         while improved:
             improved = False

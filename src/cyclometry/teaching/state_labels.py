@@ -12,11 +12,12 @@ from cyclometry.errors import InputError
 from cyclometry.inputs.names import fold, listing, plain_name, suggestion
 from cyclometry.inputs.numbers import decimal_marks, is_number, read_number
 from cyclometry.inputs.rows import read_pages
+from cyclometry.results.annotations import ANNOTATIONS
 from cyclometry.results.opened import Results
+from cyclometry.results.placing import place_annotations
 from cyclometry.results.record import FieldRecord
 from cyclometry.vocabulary import Exclusion, Phase, Stage
 
-ANNOTATIONS = "annotations.csv"
 _STATE_COLUMNS = ("state", "class", "phase", "stage")
 _FIELD_COLUMNS = ("field", "file", "image", "stack")
 _NO_LABEL = ("", "unclear", "unsure", "unknown", "uncalled", "?", "na", "nan")
@@ -38,8 +39,7 @@ def read_labelled(results: Results, labels: Path | None = None, column: str | No
     A row names its nucleus by `field` and `label`, or by a point: x, y and z in pixels from 0, or x_um, y_um
     and z_um. Its class is in `column`, by default the first of state, class, phase and stage.
     """
-    annotations = results.folder / ANNOTATIONS
-    if labels is None and not annotations.is_file():
+    if labels is None and not (results.folder / ANNOTATIONS).is_file():
         raise InputError(
             f"There are no labels: {results.folder} has no {ANNOTATIONS}.\n"
             "Give a CSV with --labels: columns field, label and state; or x, y, z and state."
@@ -52,10 +52,13 @@ def read_labelled(results: Results, labels: Path | None = None, column: str | No
         if torn := sum(count > 1 for count in votes.values()):
             notes.append(f"{labels.name}: {torn} nuclei have two different labels, and are left out.")
         states = {row: state for row, state in pairs if votes[row] == 1}
-    if annotations.is_file():
-        # Annotations are a log, so a later one corrects an earlier.
-        states |= dict(_read(results, annotations, None if labels else column, notes))
-    rows = sorted(states)
+    placed = place_annotations(results)
+    states |= {row: state for row, state in placed.states("state").items() if fold(state) not in _NO_LABEL}
+    if unmatched := sum(annotation.task == "state" for annotation, _ in placed.unmatched):
+        notes.append(f"{ANNOTATIONS}: {unmatched} labels match no nucleus, and are left out.")
+    if audited := states.keys() & set(placed.rows("audit")):
+        notes.append(f"{len(audited)} labelled cells belong to the audit, and are left out.")
+    rows = sorted(states.keys() - audited)
     spellings: dict[str, str] = {}
     names = [
         _KNOWN.get(fold(states[row])) or spellings.setdefault(fold(states[row]), states[row]) for row in rows

@@ -16,6 +16,7 @@ from cyclometry.classification.states_model import Classifier, StateModel, write
 from cyclometry.errors import InputError
 from cyclometry.inputs.names import listing
 from cyclometry.learning.forests import fit_forests
+from cyclometry.learning.svm import fit_machines
 from cyclometry.results.opened import Results
 from cyclometry.teaching.cross_validation import Fit, cross_validate, folds_of
 from cyclometry.teaching.state_labels import Labelled, read_labelled
@@ -43,7 +44,11 @@ def _fit_forests(values: pd.DataFrame, states: NDArray[np.str_]) -> Classifier:
     return fit_forests(values, states, list(values.columns))
 
 
-METHODS: dict[str, Fit] = {"forests": _fit_forests}
+def _fit_svm(values: pd.DataFrame, states: NDArray[np.str_]) -> Classifier:
+    return fit_machines(values, states, list(values.columns))
+
+
+METHODS: dict[str, Fit] = {"forests": _fit_forests, "svm": _fit_svm}
 
 
 @dataclass(frozen=True)
@@ -81,23 +86,19 @@ def train_states(
     column: str | None = None,
 ) -> Trained:
     """Cross-validate, then fit to all labels and write the model to `out`."""
-    if results.record.source != "images":
-        raise InputError(f"{results.folder} came from a table, and a model needs measurements from images.")
+    _need_images(results)
     labelled = pool(read_labelled(results, labels, column), classes)
-    rows, states, fit = labelled.rows, labelled.states, METHODS[method]
-    values = experiment_features(results).iloc[rows].dropna(axis="columns", how="all")
-    folds, split = folds_of(results, rows)
-    balanced = cross_validate(values, states, folds, fit)
-    samples = pd.factorize(results.cells["sample"].iloc[rows])[0]
-    corrected = correct_for_prevalence(balanced.to_numpy(), samples, np.ones(len(rows), bool))
+    rows, states = labelled.rows, labelled.states
+    values = labelled_features(results, labelled)
+    held_out, split = held_out_calls(results, labelled, values, method)
     own = results.cells["phase"].iloc[rows].astype(str)
     calls = {
         "state": states,
-        "model": balanced.columns[corrected.argmax(axis=1)],
+        "model": held_out,
         "results": (own.map(POOLINGS[classes]) if classes in POOLINGS else own).to_numpy(),
     }
     model = StateModel(
-        fit(values, states),
+        METHODS[method](values, states),
         method,
         tuple(measured_roles(results.features)),
         "volume_um3" in results.features,
@@ -106,6 +107,27 @@ def train_states(
     )
     write_state_model(out, model)
     return Trained(model, pd.DataFrame(calls, index=rows), split, labelled.notes)
+
+
+def held_out_calls(
+    results: Results, labelled: Labelled, values: pd.DataFrame, method: str
+) -> tuple[NDArray[np.str_], str]:
+    """Each labelled cell's call by a model that has not seen its field, and how the cells were split."""
+    folds, split = folds_of(results, labelled.rows)
+    balanced = cross_validate(values, labelled.states, folds, METHODS[method])
+    samples = pd.factorize(results.cells["sample"].iloc[labelled.rows])[0]
+    corrected = correct_for_prevalence(balanced.to_numpy(), samples, np.ones(len(samples), bool))
+    return balanced.columns[corrected.argmax(axis=1)].to_numpy(str), split
+
+
+def labelled_features(results: Results, labelled: Labelled) -> pd.DataFrame:
+    _need_images(results)
+    return experiment_features(results).iloc[labelled.rows].dropna(axis="columns", how="all")
+
+
+def _need_images(results: Results) -> None:
+    if results.record.source != "images":
+        raise InputError(f"{results.folder} came from a table, and a model needs measurements from images.")
 
 
 def experiment_features(results: Results) -> pd.DataFrame:
