@@ -3,23 +3,19 @@
 import numpy as np
 
 from cyclometry.image import FloatImage, Labels, Spacing
-from cyclometry.segmentation.network_flow import draw_nuclei, find_candidates
-from cyclometry.segmentation.network_maps import WORKING_DIAMETER_PX, predict
+from cyclometry.segmentation.network_flow import LEAST_PIXELS, draw_nuclei, find_candidates
+from cyclometry.segmentation.network_maps import predict
 from cyclometry.segmentation.network_scale import network_diameter
 
 __all__ = ["network_diameter", "segment_network"]
 
-_STACK_DIAMETER_PX = 15.0
 _LEAST_PRESENCE = 0.72
-_LEAST_PIXELS = 12
 
 
 def segment_network(image: FloatImage, spacing_um: Spacing, diameter_um: float) -> Labels:
     """Outline the nuclei in raw (z, y, x) pixels. `diameter_um` need only be right to within a third."""
-    maps = predict(
-        image, spacing_um, diameter_um, WORKING_DIAMETER_PX if len(image) == 1 else _STACK_DIAMETER_PX
-    )
+    maps = predict(image, spacing_um, diameter_um)
     candidates = find_candidates(maps)
-    is_nucleus = (candidates.presence >= _LEAST_PRESENCE) & (candidates.pixels >= _LEAST_PIXELS)
+    is_nucleus = (candidates.presence >= _LEAST_PRESENCE) & (candidates.pixels >= LEAST_PIXELS)
     kept = np.where(is_nucleus, np.arange(is_nucleus.size), 0).astype(np.int32)
     return draw_nuclei(maps, kept[candidates.labels], image.shape)

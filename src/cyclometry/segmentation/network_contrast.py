@@ -78,8 +78,17 @@ def noise_of(image: FloatImage) -> float:
     halved = resize_planes(planes, (2 * height, 2 * width))
     twist = halved[:, ::2, ::2] - halved[:, 1::2, ::2] - halved[:, ::2, 1::2] + halved[:, 1::2, 1::2]
     # A mean over squares, unlike a median, still sees noise of less than one grey level.
-    squares = resize_planes(np.abs(twist), (max(1, height // 4), max(1, width // 4)))
+    squares = resize_planes(np.abs(twist).astype(np.float32), (max(1, height // 4), max(1, width // 4)))
     return _NOISE_PER_TWIST * _quantile(squares, 0.25)
+
+
+def rounding_noise(image: FloatImage) -> float:
+    """Half a grey level, so that the terraces of a smooth image in few levels are not stretched."""
+    rows = image[:: max(1, len(image) // 4), ::16]
+    steps = np.abs(np.diff(rows))
+    level = float(steps.min(where=steps > 0, initial=np.inf))
+    # With only two or three levels the image is a drawing, and its steps are the nuclei.
+    return level / 2 if 4 * level < np.ptp(rows) else 0.0
 
 
 def _typical_brightness(signal: FloatImage, noise: float) -> float:

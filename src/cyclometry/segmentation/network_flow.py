@@ -11,6 +11,9 @@ from cyclometry.kernels.adjacency import shared_faces
 from cyclometry.kernels.compiled import kernel
 from cyclometry.segmentation.network_maps import WORKING_DIAMETER_PX, Maps
 
+LEAST_PIXELS = 12
+"""Anything smaller, at the working scale, is a speck."""
+
 _MOST_STEPS = 60
 _STEP_CELLS = 0.8
 _STEP_PLANES = 0.5

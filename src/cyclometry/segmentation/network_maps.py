@@ -10,10 +10,11 @@ import numpy as np
 
 from cyclometry.image import FloatImage, Spacing
 from cyclometry.learning.runtime import shipped_network
-from cyclometry.segmentation.network_contrast import even_contrast, noise_of, resize_planes
+from cyclometry.segmentation.network_contrast import even_contrast, noise_of, resize_planes, rounding_noise
 
 WORKING_DIAMETER_PX = 18.0
 """The diameter at the middle of the networks' range, and the unit of their size output."""
+STACK_DIAMETER_PX = 14.0
 MOST_PLANES_PER_NUCLEUS = 5.0
 
 _MOST_ZOOM = 3.0
@@ -35,16 +36,15 @@ class Maps:
     """Logarithm of the nucleus's diameter over the working diameter, (z, y, x) in cells."""
 
 
-def _working_shape(
-    shape: tuple[int, ...], spacing_um: Spacing, diameter_um: float, diameter_px: float
-) -> tuple[int, int, int]:
-    """The shape at which nuclei are `diameter_px` wide. Planes are pooled if thin, and never invented."""
-    depth = round(shape[0] * spacing_um[0] * MOST_PLANES_PER_NUCLEUS / diameter_um)
+def _working_shape(shape: tuple[int, ...], spacing_um: Spacing, diameter_um: float) -> tuple[int, int, int]:
+    """Height and width are even. Planes are pooled if they are thin, and never invented."""
+    depth = min(max(round(shape[0] * spacing_um[0] * MOST_PLANES_PER_NUCLEUS / diameter_um), 1), shape[0])
+    diameter_px = WORKING_DIAMETER_PX if depth == 1 else STACK_DIAMETER_PX
     height, width = (
         2 * max(1, round(shape[axis] * min(spacing_um[axis] * diameter_px / diameter_um, _MOST_ZOOM) / 2))
         for axis in (1, 2)
     )
-    return min(max(depth, 1), shape[0]), height, width
+    return depth, height, width
 
 
 def resample(image: FloatImage, shape: tuple[int, int, int]) -> FloatImage:
@@ -56,14 +56,12 @@ def resample(image: FloatImage, shape: tuple[int, int, int]) -> FloatImage:
     return cast(FloatImage, pooled.reshape(shape))
 
 
-def predict(
-    raw: FloatImage, spacing_um: Spacing, diameter_um: float, diameter_px: float = WORKING_DIAMETER_PX
-) -> Maps:
-    """The maps of raw pixels, resampled so that nuclei of `diameter_um` are `diameter_px` wide."""
-    image = resample(raw, _working_shape(raw.shape, spacing_um, diameter_um, diameter_px))
+def predict(raw: FloatImage, spacing_um: Spacing, diameter_um: float) -> Maps:
+    """The maps of raw pixels, resampled so that nuclei of `diameter_um` have the size that suits the network."""
+    image = resample(raw, _working_shape(raw.shape, spacing_um, diameter_um))
     planes_per_nucleus = diameter_um / spacing_um[0] * len(image) / len(raw)
     # Enlarging smooths the noise, which would then pass for faint nuclei.
-    least_noise = noise_of(raw) if image[0].size > raw[0].size else 0.0
+    least_noise = max(noise_of(raw) if image[0].size > raw[0].size else 0.0, rounding_noise(raw))
     is_stack = len(image) > 1
     network = shipped_network("nuclei_3d" if is_stack else "nuclei_2d")
     depth, height, width = image.shape

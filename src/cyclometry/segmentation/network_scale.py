@@ -12,18 +12,20 @@ import numpy as np
 
 from cyclometry.image import FloatImage, Spacing, Values
 from cyclometry.segmentation.network_contrast import resize_planes
-from cyclometry.segmentation.network_flow import find_candidates
+from cyclometry.segmentation.network_flow import LEAST_PIXELS, find_candidates
 from cyclometry.segmentation.network_maps import WORKING_DIAMETER_PX, predict
 
 _FIRST_GUESSES_PX = (14.0, 36.0, 90.0)
-_LIMITS_PX = (5.0, 400.0)
+_LIMITS_PX = (6.0, 400.0)
 _WINDOW_DIAMETERS = 14
 _BLOCK_PX = 4
 _MOST_VIEWS = 8
 _SEARCHED_VIEWS = 2
 _SURE = 0.65
-_POWER = 2
-_WEIGHT = 1
+_SURE_IN_DEPTH = 0.5
+_ENOUGH_NUCLEI = 15
+_MOST_CORRECTIONS = 4
+_LEAST_WIDTH_PX = 4.0
 _SLAB_UM = 4.0
 
 
@@ -32,9 +34,14 @@ class _View:
     plane: FloatImage
     detail: FloatImage
     """Local contrast in coarse blocks, which says where to look."""
+    stack: FloatImage
+    z: int
+
+    def busyness(self) -> float:
+        return float(self.detail.std())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Sighting:
     """The sure nuclei in some views. Diameters are in the image's own pixels."""
 
@@ -46,73 +53,112 @@ class _Sighting:
 def network_diameter(images: Sequence[FloatImage], spacing_um: Spacing) -> float | None:
     """The typical diameter of the nuclei in raw (z, y, x) images, or None if there are none."""
     views = [view for image in images for view in _views_of(image, spacing_um)]
-    views = sorted(views, key=lambda view: -float(view.detail.std()))[:_MOST_VIEWS]
-    # Views without nuclei may have the most contrast, from a fibre or the edge of the well.
+    views.sort(key=_View.busyness, reverse=True)
+    # The busiest views may hold only dust or the edge of the well, so go on until enough nuclei agree.
+    sightings: list[_Sighting] = []
     for start in range(0, len(views), _SEARCHED_VIEWS):
-        diameter_px = _best_scale(views[start : start + _SEARCHED_VIEWS])
-        if diameter_px is not None:
-            sighting = _look(views, diameter_px)
-            return spacing_um[2] * (_typical(sighting.outlined_px) if sighting.evidence else diameter_px)
-    return None
+        sightings.append(_best_scale(views[start : start + _SEARCHED_VIEWS]))
+        if (
+            sightings[-1].outlined_px.size >= _ENOUGH_NUCLEI
+            or sum(one.evidence > 0 for one in sightings) >= 3
+        ):
+            break
+    best = max(sightings, key=lambda sighting: sighting.evidence, default=None)
+    if best is None or best.evidence == 0:
+        return None
+    start = _SEARCHED_VIEWS * sightings.index(best)
+    others = views[start + _SEARCHED_VIEWS : start + _MOST_VIEWS]
+    more_px = [_look([view], _typical(best.outlined_px)).outlined_px for view in others]
+    diameter_um = spacing_um[2] * _typical(np.concatenate([best.outlined_px, *more_px]))
+    return _corrected_in_depth(views[start], spacing_um, diameter_um)
 
 
 def _views_of(image: FloatImage, spacing_um: Spacing) -> list[_View]:
     """A 2D image itself, or the three most detailed thin slabs of a stack, with square pixels."""
-    slabs = np.array_split(image, max(1, min(len(image), round(len(image) * spacing_um[0] / _SLAB_UM))))
+    slabs = np.array_split(
+        np.arange(len(image)), max(1, min(len(image), round(len(image) * spacing_um[0] / _SLAB_UM)))
+    )
     height = max(1, round(image.shape[1] * spacing_um[1] / spacing_um[2]))
     views = []
-    for slab in slabs:
+    for planes in slabs:
+        slab = image[planes[0] : planes[-1] + 1]
         plane = resize_planes(
             slab if len(slab) == 1 else slab.mean(0, keepdims=True), (height, image.shape[2])
         )
         blocks = resize_planes(plane, (-(-height // _BLOCK_PX), -(-image.shape[2] // _BLOCK_PX)))[0]
         # The root keeps one bright speck from outweighing a field of nuclei.
         detail = np.sqrt(np.abs(cv2.blur(blocks, (2, 2)) - cv2.blur(blocks, (12, 12))))
-        views.append(_View(plane, detail.astype(np.float32)))
-    return sorted(views, key=lambda view: -float(view.detail.std()))[:3]
+        views.append(_View(plane, detail.astype(np.float32), image, int(planes[len(planes) // 2])))
+    return sorted(views, key=_View.busyness, reverse=True)[:3]
 
 
-def _best_scale(views: Sequence[_View]) -> float | None:
-    evidence: dict[float, float] = {}
+def _best_scale(views: Sequence[_View]) -> _Sighting:
+    tried: dict[float, _Sighting] = {}
     for diameter_px in _FIRST_GUESSES_PX:
-        for _ in range(4):
-            if any(abs(np.log(diameter_px / tried)) < 0.15 for tried in evidence):
+        for _ in range(_MOST_CORRECTIONS):
+            if any(abs(np.log(diameter_px / earlier)) < 0.15 for earlier in tried):
                 break
-            sighting = _look(views, diameter_px)
-            evidence[diameter_px] = sighting.evidence
+            tried[diameter_px] = sighting = _look(views, diameter_px)
             if sighting.judged_px.size == 0:
                 break
             diameter_px = float(np.clip(_typical(sighting.judged_px), *_LIMITS_PX))
-    best = max(evidence, key=evidence.__getitem__)
-    return best if evidence[best] > 0 else None
+    return max(tried.values(), key=lambda sighting: sighting.evidence)
 
 
 def _look(views: Sequence[_View], diameter_px: float) -> _Sighting:
     """Outline the busiest window of each view, supposing nuclei of this diameter."""
+    zoom = diameter_px / WORKING_DIAMETER_PX
     outlined, judged, evidence = [], [], 0.0
     for view in views:
-        window = _busiest_window(view, round(_WINDOW_DIAMETERS * diameter_px))
-        maps = predict(window, (1, 1, 1), diameter_px)
+        side = round(_WINDOW_DIAMETERS * diameter_px)
+        y, x = _busiest_corner(view, side)
+        maps = predict(view.plane[:, y : y + side, x : x + side], (1, 1, 1), diameter_px)
         found = find_candidates(maps)
-        is_sure = (found.certainty >= _SURE) & (found.pixels >= 12)
-        pixels = found.pixels[is_sure]
-        outlined.append(2 * np.sqrt(pixels / np.pi))
-        judged.append(found.diameter_px[is_sure])
-        in_range = np.exp(-0.5 * (np.log(outlined[-1] / WORKING_DIAMETER_PX) / 0.5) ** 2)
-        sureness = (found.certainty[is_sure] - _SURE) ** _POWER
-        evidence += float(np.sum(pixels * in_range * sureness)) / maps.foreground.size**0.75
-    zoom = diameter_px / WORKING_DIAMETER_PX
-    return _Sighting(zoom * np.concatenate(outlined), zoom * np.concatenate(judged), evidence)
+        widths_px = zoom * 2 * np.sqrt(found.pixels / np.pi)
+        # Shrunk far enough, the bright middle of an unevenly lit field looks like one nucleus.
+        is_plausible = (widths_px > _LEAST_WIDTH_PX) & (found.pixels < 0.3 * maps.foreground.size)
+        is_sure = is_plausible & (found.certainty > _SURE) & (found.pixels >= LEAST_PIXELS)
+        outlined.append(widths_px[is_sure])
+        judged.append(zoom * found.diameter_px[is_sure])
+        on_scale = np.exp(-2 * np.log(widths_px[is_sure] / diameter_px) ** 2)
+        votes = found.pixels[is_sure] * on_scale * (found.certainty[is_sure] - _SURE) ** 2
+        # Nearly a share of the window, but a larger window has more to go on.
+        evidence += float(votes.sum()) / maps.foreground.size**0.75
+    return _Sighting(np.concatenate(outlined), np.concatenate(judged), evidence)
 
 
-def _busiest_window(view: _View, side_px: int) -> FloatImage:
+def _corrected_in_depth(view: _View, spacing_um: Spacing, diameter_um: float) -> float:
+    """In a stack, one plane cuts most nuclei off centre or sees them in haze, so ask the 3D network."""
+    for _ in range(_MOST_CORRECTIONS):
+        side = round(_WINDOW_DIAMETERS * diameter_um / spacing_um[2])
+        y, x = _busiest_corner(view, side)
+        rows_per_pixel = spacing_um[2] / spacing_um[1]
+        rows = slice(int(y * rows_per_pixel), int((y + side) * rows_per_pixel) + 1)
+        reach = max(4, round(1.5 * diameter_um / spacing_um[0]))
+        window = view.stack[max(0, view.z - reach) : view.z + reach + 1, rows, x : x + side]
+        if len(window) == 1:
+            break
+        maps = predict(window, spacing_um, diameter_um)
+        found = find_candidates(maps)
+        is_sure = (found.certainty > _SURE_IN_DEPTH) & (found.pixels >= LEAST_PIXELS)
+        if is_sure.sum() < 3:
+            break
+        pixel_um = spacing_um[2] * window.shape[2] / maps.foreground.shape[2]
+        earlier_um, diameter_um = diameter_um, pixel_um * _typical(found.diameter_px[is_sure])
+        if abs(np.log(diameter_um / earlier_um)) < 0.2:
+            break
+    return diameter_um
+
+
+def _busiest_corner(view: _View, side_px: int) -> tuple[int, int]:
+    """Where the square with the most detail starts."""
     rows, columns = (min(max(side_px // _BLOCK_PX, 1), length) for length in view.detail.shape)
     sums = cv2.integral(view.detail, sdepth=cv2.CV_64F)
     totals = sums[rows:, columns:] - sums[:-rows, columns:] - sums[rows:, :-columns] + sums[:-rows, :-columns]
     y, x = (_BLOCK_PX * int(index) for index in np.unravel_index(totals.argmax(), totals.shape))
-    return np.ascontiguousarray(view.plane[:, y : y + side_px, x : x + side_px])
+    return y, x
 
 
 def _typical(diameters: Values) -> float:
     """The median, in which small debris counts for little."""
-    return float(np.quantile(diameters, 0.5, weights=diameters**_WEIGHT, method="inverted_cdf"))
+    return float(np.quantile(diameters, 0.5, weights=diameters, method="inverted_cdf"))
