@@ -52,7 +52,7 @@ def _struck_out(experiment: Experiment) -> Mask:
                 f"Use a name from samples.csv, such as {experiment.sample_names[0]!r}."
             )
     samples = np.isin(experiment.sample_names, overrides.exclude_samples)
-    for sample in np.flatnonzero(samples):
+    for sample in np.flatnonzero(samples).tolist():
         why = overrides.reasons.get(experiment.sample_names[sample])
         experiment.flag([sample], f"excluded by the user: {why}" if why else "excluded by the user", "failed")
     for name in overrides.exclude_fields:
