@@ -8,10 +8,11 @@ from cyclometry.classification.assay import Calls, Rule, sureness
 from cyclometry.classification.experiment import Experiment, Floats, Mask
 from cyclometry.classification.fucci_colourless import dead_rows, silent_samples
 from cyclometry.classification.fucci_envelope import FILL_GATE, PLAINLY_LIT, Reporters, read_reporters
+from cyclometry.classification.fucci_phantoms import autofluorescent, cytoplasm
 from cyclometry.classification.histograms import finite
 from cyclometry.classification.stacks import chromatin_role
 from cyclometry.settings import Sensor
-from cyclometry.vocabulary import Phase, Role
+from cyclometry.vocabulary import Exclusion, Phase, Role
 
 LIT_GATE = 0.16
 _PLAUSIBLE_FACTOR = 1.4
@@ -52,6 +53,9 @@ def call_fucci(experiment: Experiment, sensor: Sensor) -> Rule:
 
     unmeasured = np.isnan(cdt1) | np.isnan(geminin)
     colourless = (cdt1 <= 1) & (geminin <= 1) & ~mitotic & ~reporters.too_faint
+    debris = autofluorescent(experiment, colourless)
+    ghosts = cytoplasm(experiment, reporters, (cdt1 <= 1) & (geminin > 1) & ~mitotic, mitotic)
+    experiment.usable = experiment.usable & ~debris & ~ghosts
     dead = dead_rows(experiment, np.maximum(cdt1, geminin)) & ~mitotic
     silent = silent_samples(experiment, colourless & ~dead)[experiment.sample]
     moves = np.log(np.fmax([cdt1, geminin], 1e-3)) / np.log(_PLAUSIBLE_FACTOR)
@@ -90,6 +94,9 @@ def call_fucci(experiment: Experiment, sensor: Sensor) -> Rule:
         if opening is not None:
             open_now = (opening > nudge) & ~reporters.too_faint
             calls.assign(open_now, Phase.M, "geminin fills the cell", sureness(opening / 2))
+        if debris.any() or ghosts.any():
+            calls.exclude(debris, Exclusion.DEBRIS, "far dimmer than a nucleus, with neither reporter")
+            calls.exclude(ghosts, Exclusion.FRAGMENT, "geminin bleeding into the chromatin's channel")
 
     return rule
 

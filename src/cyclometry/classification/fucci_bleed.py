@@ -8,8 +8,8 @@ import numpy as np
 
 from cyclometry.classification.experiment import Experiment, Floats
 from cyclometry.classification.fading import sharpest_slope
-from cyclometry.classification.fucci_levels import Reading
-from cyclometry.classification.stacks import Stack, stacks
+from cyclometry.classification.fucci_levels import DARK, Reading
+from cyclometry.classification.stacks import Stack, chromatin_brightness, stacks
 from cyclometry.classification.thresholds import FEWEST_VALUES
 
 _TIGHT = 0.17
@@ -67,3 +67,17 @@ def _ratio(experiment: Experiment, stack: Stack, own: Reading, source: Reading) 
     if np.exp(centre) * (noises[1] / noises[0] if min(noises) > 0 else 1) > 0.7:
         return None
     return np.array([centre, slope, 0, 0])
+
+
+def dark_level(experiment: Experiment, shares: Floats) -> Floats:
+    """By row, the share that a dark nucleus shows: bleed-through from the chromatin, too faint to be tight."""
+    brightness = chromatin_brightness(experiment)
+    level = experiment.per_sample(0)
+    if brightness is None:
+        return level[experiment.sample]
+    for batch in experiment.batches:
+        rows = experiment.survey(batch.samples)
+        dark = rows[(shares[rows] < DARK) & (brightness[rows] > 0.5)]
+        if len(dark) >= FEWEST_VALUES:
+            level[batch.samples] = np.clip(np.median(shares[dark] / brightness[dark]), 0, DARK / 2)
+    return np.asarray(level[experiment.sample] * np.nan_to_num(brightness).clip(0))

@@ -41,6 +41,7 @@ def silent_samples(experiment: Experiment, colourless: Mask) -> Mask:
         return np.asarray(silent)
     for sample in np.flatnonzero(~silent & (share > _USUAL_SHARE)):
         rows = experiment.survey([sample])
+        rows = rows[usable[rows]]
         large = rows[size[rows] > np.nanquantile(size[rows], 0.6)]
         silent[sample] = colourless[large].sum() >= max(4, 0.55 * share[sample] * len(large))
     return np.asarray(silent)

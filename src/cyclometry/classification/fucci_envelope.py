@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cyclometry.classification.experiment import Experiment, Floats, Mask, once
-from cyclometry.classification.fucci_bleed import bleed_from
+from cyclometry.classification.fucci_bleed import bleed_from, dark_level
 from cyclometry.classification.fucci_levels import Reading, lit_levels, read_reporter
 from cyclometry.classification.stacks import chromatin_role
 from cyclometry.errors import SettingsError
@@ -52,10 +52,12 @@ def read_reporters(experiment: Experiment) -> Reporters:
         filled = (fill > FILL_GATE) & ~(cdt1.levels / lit_cdt1 > PLAINLY_LIT)
         anywhere = replace(geminin, levels=np.where(filled, over_chromatin, geminin.levels))
     lit_geminin = lit_levels(experiment, Role.GEMININ, anywhere, cdt1)
+    red, green = cdt1.levels / lit_cdt1, geminin.levels / lit_geminin
+    dark_green = dark_level(experiment, green)
     return Reporters(
-        cdt1=cdt1.levels / lit_cdt1,
-        geminin=geminin.levels / lit_geminin,
-        cell_geminin=over_chromatin / lit_geminin,
+        cdt1=red - dark_level(experiment, red),
+        geminin=green - dark_green,
+        cell_geminin=over_chromatin / lit_geminin - dark_green,
         fill=fill,
         too_faint=(lit_cdt1 < _FAINTEST_LIT * cdt1.noise) | (lit_geminin < _FAINTEST_LIT * geminin.noise),
         lit={Role.CDT1: lit_cdt1, Role.GEMININ: lit_geminin},

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cyclometry.classification.experiment import Experiment, Floats, Rows, once
+from cyclometry.classification.experiment import Experiment, Floats, Mask, Rows, once
 from cyclometry.classification.fading import Depths, sharpest_slope, survey_depths
 from cyclometry.vocabulary import CHROMATIN_ROLES
 
 _DNA_PEAK_SD = 0.07
+_SMALL_SHARE = 0.12
 
 
 @dataclass(frozen=True)
@@ -41,17 +42,24 @@ def stacks(experiment: Experiment) -> list[Stack]:
     keys = pd.DataFrame({"sample": experiment.sample})
     if positions is not None and "field" in experiment.cells:
         keys["field"] = pd.factorize(experiment.cells["field"])[0]
-    found = []
+    found, size = [], experiment.size()
     for members in keys.groupby(list(keys.columns)).indices.values():
         rows = np.asarray(members, np.intp)
         depths = survey_depths(
             len(rows),
             None if positions is None else positions[rows],
             None if chromatin is None else chromatin[rows],
-            experiment.usable[rows],
+            _full_sized(experiment.usable[rows], None if size is None else size[rows]),
         )
         found.append(Stack(int(experiment.sample[rows[0]]), rows, depths))
     return found
+
+
+def _full_sized(usable: Mask, size: Floats | None) -> Mask:
+    """The nuclei that hold most of the volume. Specks of debris can outnumber them in the top planes."""
+    if size is None or not len(sizes := np.sort(size[usable & (size > 0)])):
+        return usable
+    return np.asarray(usable & (size >= sizes[np.searchsorted(np.cumsum(sizes), _SMALL_SHARE * sizes.sum())]))
 
 
 @once
