@@ -105,9 +105,8 @@ def test_a_micro_manager_file_without_its_xml_is_read_from_its_own_index(files, 
     data = next(files.glob("micromanager/*.ome.tif")).read_bytes()
     (tmp_path / "a_MMStack.ome.tif").write_bytes(data.replace(b"</OME>", b"      "))
     fields = found(tmp_path)
-    assert (
-        sum(field.read(0).sum(dtype=np.int64) for field in fields if field.name.endswith("p2")) == 6320278414
-    )
+    sums = [sum(int(field.read(0).sum()) for field in fields[position::2]) for position in (0, 1)]
+    assert sums == [6981244029, 6320278414]
 
 
 def test_a_half_copied_vendor_file_gives_an_error_or_its_true_pixels(files, tmp_path, found):

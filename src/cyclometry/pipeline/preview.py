@@ -5,16 +5,15 @@ from dataclasses import replace
 from math import ceil, sqrt
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from cyclometry.errors import InputError, SettingsError
-from cyclometry.files import atomically
+from cyclometry.errors import InputError
 from cyclometry.image import Labels, Region
 from cyclometry.inputs.field import Field
 from cyclometry.inputs.roles import NUCLEI, Roles, shows_nuclei
 from cyclometry.preparation.field import FieldPlan, plan_field
-from cyclometry.report.drawing import Picture, encode, outlined
+from cyclometry.report.drawing import Picture, outlined
+from cyclometry.report.panels import captioned, check_picture_path, side_by_side, write_picture
 from cyclometry.segmentation.choice import calibrate_outlines, outline
 from cyclometry.settings import Settings
 
@@ -22,7 +21,6 @@ _MOST_PIXELS = 768
 _MOST_PIXELS_IN_3D = 384
 _MOST_PLANES = 32
 _TRIED_FIELDS = 3
-_CAPTION_PIXELS = 30
 # A wrong pixel size changes units and not outlines, so a preview can do without the true one.
 _STAND_IN_PIXEL_UM = 0.65
 _STAND_IN_STEP_UM = 2.0
@@ -30,10 +28,7 @@ _STAND_IN_STEP_UM = 2.0
 
 def write_preview(fields: Sequence[Field], roles: Roles, settings: Settings, out: Path) -> str:
     """Draw the middle of the first field that has nuclei, and return that field's name."""
-    if out.suffix.lower() != ".png":
-        raise SettingsError(
-            f"The preview is a PNG file, and {out.name} is not one. Use --out {out.stem}.png."
-        )
+    check_picture_path(out, ())
     readable = [field for field in fields if not field.problem]
     if not readable:
         raise InputError(f"No field can be read for a preview. {fields[0].problem}")
@@ -41,11 +36,7 @@ def write_preview(fields: Sequence[Field], roles: Roles, settings: Settings, out
         panels, has_nuclei = _panels(_plan(field, roles.of(field), settings), settings)
         if has_nuclei:
             break
-    try:
-        with atomically(out) as draft:
-            draft.write_bytes(encode(_sheet(panels)))
-    except OSError as error:
-        raise SettingsError(f"{out} cannot be written: {error.strerror}. Choose another --out.") from error
+    write_picture(out, side_by_side(panels, across=max(3, ceil(sqrt(len(panels))))))
     return field.name
 
 
@@ -72,7 +63,7 @@ def _panels(plan: FieldPlan, settings: Settings) -> tuple[list[Picture], bool]:
         zoom = max(1, _MOST_PIXELS // max(labels.shape[1:]))
         picture = outlined(alone.prepare().channels[NUCLEI][z], labels[z], zoom=zoom)
         name = plan.field.channels[index]
-        panels.append(_captioned(picture, f"channel {index + 1}{f' ({name})' if name else ''}: {role}"))
+        panels.append(captioned(picture, f"channel {index + 1}{f' ({name})' if name else ''}: {role}"))
         has_nuclei |= bool(labels.any())
     return panels, has_nuclei
 
@@ -80,15 +71,3 @@ def _panels(plan: FieldPlan, settings: Settings) -> tuple[list[Picture], bool]:
 def _outlines(plan: FieldPlan, settings: Settings) -> Labels:
     nuclear = plan.prepare().nuclear
     return outline(nuclear, plan.spacing_um, calibrate_outlines([nuclear], plan.spacing_um, settings))
-
-
-def _captioned(picture: Picture, caption: str) -> Picture:
-    framed = np.pad(picture, ((_CAPTION_PIXELS, 4), (4, 4), (0, 0)), constant_values=40)
-    cv2.putText(framed, caption, (8, 21), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 1, cv2.LINE_AA)
-    return framed
-
-
-def _sheet(panels: list[Picture]) -> Picture:
-    across = len(panels) if len(panels) <= 3 else ceil(sqrt(len(panels)))
-    filled = panels + [np.zeros_like(panels[0])] * (-len(panels) % across)
-    return np.vstack([np.hstack(filled[start : start + across]) for start in range(0, len(filled), across)])

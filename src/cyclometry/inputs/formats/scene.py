@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from math import prod
 from pathlib import Path
 from typing import TypeAlias
 
@@ -16,6 +17,7 @@ Window: TypeAlias = tuple[slice, ...]
 """One slice per axis, each with a start and a stop, not empty and without a step."""
 Index: TypeAlias = tuple[int, ...]
 
+_MAPPED_BYTES = 2**24
 _WELL_LABEL = re.compile(r"(?:Well ?)?(A?[A-Z]\d{1,2})(?![A-Za-z0-9])")
 
 
@@ -67,7 +69,14 @@ def overlap(start: int, length: int, wanted: slice) -> tuple[slice, slice]:
 
 def read_raw(path: Path, offset: int, shape: tuple[int, ...], dtype: str, window: Window) -> RawImage:
     """A window of an uncompressed array. Only the parts of the file that hold it are touched."""
-    return np.array(np.memmap(path, np.dtype(dtype), "r", offset, shape)[window])
+    pixels = np.empty([len(range(size)[part]) for size, part in zip(shape, window, strict=True)], dtype)
+    axis = next((axis for axis, size in enumerate(pixels.shape[:-1]) if size > 1), 0)
+    # What was touched stays in memory while it is mapped, so the file is mapped anew for each band.
+    band = max(1, _MAPPED_BYTES // (prod(shape[axis + 1 :]) * pixels.itemsize))
+    for start in range(0, pixels.shape[axis], band):
+        part = (*[slice(None)] * axis, slice(start, start + band))
+        pixels[part] = np.memmap(path, np.dtype(dtype), "r", offset, shape)[window][part]
+    return pixels
 
 
 def wells_in(labels: Sequence[str]) -> list[str | None]:
