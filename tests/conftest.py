@@ -1,4 +1,5 @@
 import os
+import shutil
 from itertools import product
 from pathlib import Path
 
@@ -37,3 +38,18 @@ def small_results(small_plate, tmp_path_factory):
     import cyclometry
 
     return cyclometry.run(small_plate, tmp_path_factory.mktemp("results"), workers=1)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright's handle on the system's Chromium, or on the browser that CYCLOMETRY_BROWSER names."""
+    from playwright.sync_api import sync_playwright
+
+    names = filter(
+        None, (os.environ.get("CYCLOMETRY_BROWSER"), "chromium", "chromium-browser", "google-chrome")
+    )
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.skip("needs Chromium on the PATH, or named in CYCLOMETRY_BROWSER")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])

@@ -20,12 +20,14 @@ from cyclometry.pipeline.progress import Progress
 from cyclometry.pipeline.regions import locate, match_regions
 from cyclometry.pipeline.summarising import answer_tables
 from cyclometry.results.answers import FURTHER_TABLES
+from cyclometry.results.audit import audit_tables
 from cyclometry.results.gates_file import read_overrides, write_gates
 from cyclometry.results.opened import CELLS, GATES, SAMPLES, Results
 from cyclometry.results.record import RunRecord
 from cyclometry.results.tables import write_csv, write_parquet
 from cyclometry.settings import Calling, Sensor
 from cyclometry.statistics.study import group_column
+from cyclometry.statistics.tissue import Extent
 from cyclometry.vocabulary import REPORTER_ROLES
 
 KEPT_INPUTS = "given"
@@ -49,13 +51,16 @@ def classify(
     gates: str | PathLike[str] | None = None,
     state_model: str | PathLike[str] | None = None,
     ploidy: bool = True,
+    plain_tree: bool = False,
 ) -> Called:
     """Call the phase of each row of `measure`'s table. The result has `.cells` and `.gates`.
 
     Pass all fields of an experiment together, with a `sample` column, since gates are found from the whole.
     The columns `plate`, `cell_line` and `control`, of `cells` or of a `samples` table, guide the anchoring of 2N.
     """
-    settings = settle(Calling, fucci=fucci, gates=gates, state_model=state_model, ploidy=ploidy)
+    settings = settle(
+        Calling, fucci=fucci, gates=gates, state_model=state_model, ploidy=ploidy, plain_tree=plain_tree
+    )
     model = read_state_model(settings.state_model) if settings.state_model else None
     return _call(cells, samples, settings, read_overrides(None, settings.gates), model)
 
@@ -84,19 +89,31 @@ def design_of(record: RunRecord, folder: Path, carried: pd.DataFrame | None = No
     return Design(layout, read_overrides(folder / GATES, settings.gates), model)
 
 
+def call_rows(record: RunRecord, design: Design, rows: pd.DataFrame) -> tuple[Called, dict[str, Extent]]:
+    """The calls, and the part of each field in which they were counted. Nothing is written."""
+    located, extents = locate(rows, record)
+    samples = rows["field"].astype("category").map(design.layout.sample_of).astype("category")
+    located = located.assign(sample=samples)
+    return _call(
+        located, design.layout.samples, record.settings, design.overrides, design.state_model
+    ), extents
+
+
 def write_answers(
     folder: Path, record: RunRecord, design: Design, rows: pd.DataFrame, progress: Progress
 ) -> Results:
     from cyclometry.report.page import write_report
 
     progress.begin("Calling phases")
-    settings, layout = record.settings, design.layout
-    located, extents = locate(rows, record)
-    located = located.assign(sample=rows["field"].astype("category").map(layout.sample_of).astype("category"))
-    called = _call(located, layout.samples, settings, design.overrides, design.state_model)
+    layout = design.layout
+    called, extents = call_rows(record, design, rows)
     fields = _field_table(record)
     fields["sample"] = fields["field"].map(layout.sample_of)
     tables = answer_tables(called, rows.columns, record, layout.samples, fields, extents)
+    results = Results(folder, record)
+    results.cells, results.samples, results.gates = tables[CELLS], tables[SAMPLES], called.gates
+    results.features = rows
+    tables |= audit_tables(results)
     record.call_notes = [*layout.notes, *called.notes]
     for note in record.call_notes:
         progress.note(note)
@@ -109,13 +126,12 @@ def write_answers(
         write_parquet(folder / f"{name}.parquet", table)
         write_csv(folder / f"{name}.csv", table)
     for name in set(FURTHER_TABLES) - set(tables):
-        for ending in ("parquet", "csv"):
-            (folder / f"{name}.{ending}").unlink(missing_ok=True)
+        # A CSV file without its twin is the user's own.
+        if (stale := folder / f"{name}.parquet").exists():
+            stale.with_suffix(".csv").unlink(missing_ok=True)
+            stale.unlink()
     write_gates(folder / GATES, called.gates)
     _keep_inputs(folder / KEPT_INPUTS, record)
-    results = Results(folder, record)
-    results.cells, results.samples, results.gates = tables[CELLS], tables[SAMPLES], called.gates
-    results.features = rows
     write_report(results)
     record.finished = True
     record.save(folder)
@@ -136,6 +152,7 @@ def _call(
         overrides=overrides,
         whole_dna=settings.ploidy,
         state_model=model,
+        plain_tree=settings.plain_tree,
     )
 
 

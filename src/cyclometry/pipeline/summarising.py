@@ -57,7 +57,8 @@ def answer_tables(
     """By name, those that have anything to say. `measured` are the columns that the rows had before the calls."""
     model = fit_histograms(called) if called.peaks["two_n"].notna().any() else None
     samples = summarise(called, sheet, fields, model)
-    samples = samples.join(summarise_tissue(called, extents), on="sample", lsuffix="_sheet")
+    tissue = summarise_tissue(called, extents)
+    samples = samples.rename(columns={name: f"sheet_{name}" for name in tissue}).join(tissue, on="sample")
     samples["fields"] = samples["sample"].map(counted_fields(called.cells, fields))
     samples = samples[[*samples.columns.drop(_LAST), *_LAST]]
     further = {

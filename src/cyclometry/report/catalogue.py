@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from cyclometry.report import montage, outlines
+from cyclometry.report import auditing, montage, outlines
 from cyclometry.report.charts import (
     decisions,
     depth,
@@ -35,6 +35,7 @@ SECTIONS: dict[str, tuple[Callable[[View], Iterable[Figure]], ...]] = {
     ),
     "Markers": (markers.further_markers,),
     "Cells": (montage.examples, montage.montages, projections.state_projections),
+    "Audit": (auditing.corrected_fractions,),
     "Quality": (outlines.outline_pictures, depth.depth_profiles),
 }
 

@@ -10,6 +10,8 @@ import pandas as pd
 
 from cyclometry.report.view import View
 from cyclometry.report.wording import COUNTS, figures, level, listed, p_clause, percent, several, signed
+from cyclometry.results.gates_file import read_overrides
+from cyclometry.results.opened import GATES
 from cyclometry.statistics.readouts import CYCLE
 from cyclometry.statistics.screens import EDGE, Z_PRIME
 from cyclometry.vocabulary import Stage
@@ -61,10 +63,8 @@ def doubts(view: View) -> list[Doubt]:
     alike: dict[tuple[str, str], list[tuple[str, str]]] = {}
     for name, verdict, reasons in zip(view.names, view.verdicts, view.samples["reasons"], strict=True):
         if verdict != "ok":
-            first = reasons.split("; ")[0]
-            alike.setdefault((verdict, re.sub(r"\d[\d.]*", "", first.split(":")[0])), []).append(
-                (name, first)
-            )
+            kinds = re.sub(r":[^;]*|\d[\d.]*", "", reasons)
+            alike.setdefault((verdict, kinds), []).append((name, reasons))
     found = []
     for (verdict, _), members in sorted(
         alike.items(), key=lambda item: (item[0][0] != "failed", -len(item[1]))
@@ -73,6 +73,14 @@ def doubts(view: View) -> list[Doubt]:
         subject = f"All {len(names):,} samples" if len(names) == len(view.names) > 2 else listed(names, 4)
         reason = reasons[0] if len(set(reasons)) == 1 else f"{reasons[0]} (in {names[0]})"
         found.append(Doubt(verdict, subject, reason))
+    overrides = read_overrides(view.results.folder / GATES)
+    struck = {
+        name: overrides.reasons.get(name, "")
+        for name in (*overrides.exclude_samples, *overrides.exclude_fields)
+    }
+    for why in dict.fromkeys(struck.values()):
+        subject = listed([name for name in struck if struck[name] == why], 4)
+        found.append(Doubt("check", subject, "left out by hand" + f" ({why})" * bool(why)))
     for row in _records(view.table("plate_checks")):
         if row["check"] == EDGE and row["flagged"]:
             amount = (
@@ -175,7 +183,7 @@ def _treatments(view: View) -> Iterator[Finding]:
                     (
                         within,
                         f"against {first['control']}",
-                        f"{first['n']:.0f} and {several(first['n_control'], first['unit'])}",
+                        f"n = {max(row['n'] for row in rows):.0f}",
                     ),
                 )
             )
@@ -211,7 +219,7 @@ def _dose_series(view: View) -> Iterator[Finding]:
         }
         reasons = {
             "bell-shaped": "bell-shaped with dose",
-            "out of range": "responding, but not settling within these doses",
+            "out of range": "it changes, but these doses do not pin it down",
         }
         remark = " ".join(
             f"No EC50 for {listed(measures)}: {reasons[shape]}."
@@ -273,7 +281,7 @@ def _time_courses(view: View) -> Iterator[Finding]:
         context = (
             treatment * (treatment not in series),
             f"against {first['control']}",
-            several(first["n_control"], first["unit"]),
+            f"n = {first['n_control']:.0f}",
         )
         yield Finding(series or "All samples", ", ".join(filter(None, context)), changes, remark, size)
 

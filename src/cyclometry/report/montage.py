@@ -21,7 +21,7 @@ from cyclometry.statistics.contrasts import Codes
 from cyclometry.statistics.study import Flags, Words, split_by
 from cyclometry.vocabulary import Phase
 
-MOST_TILES = 900
+MOST_TILES = 600
 _MOST_BLOCKS = 12
 _STRIPE, _GAP, _HEAD = 6, 12, 62
 _EXAMPLES = 14
@@ -127,8 +127,8 @@ def _montage(view: View, chosen: Flags, by: str | None, from_source: bool, most:
     widths = [max(1, round(shown * total / depth)) if total else 0 for total in counts.sum(axis=1)]
     bands = {}
     for block, phase in np.argwhere(counts):
-        rows = shown * counts[block, phase] / widths[block]
-        height = ceil(rows) if shown == 1 else round(rows)
+        count = counts[block, phase]
+        height = ceil(count / widths[block]) if shown == 1 else round(depth * count / counts[block].sum())
         members = available[slot_of[available] == block * len(phases) + phase]
         if height and len(members):
             bands[block, phases[phase]] = (height, surest_first(view, members, height * widths[block]))

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
 
+from cyclometry.image import FloatImage, Labels
 from cyclometry.report.canvas import Canvas
 from cyclometry.report.charts.parts import WIDTH
-from cyclometry.report.drawing import outlined
+from cyclometry.report.drawing import draw_outlines, grey_picture
 from cyclometry.report.figure import Figure
 from cyclometry.report.palette import PHASES, as_rgb
 from cyclometry.report.view import View
@@ -15,8 +17,10 @@ from cyclometry.results.overview import Overview
 _MOST_FIELDS = 6
 _LEFT_OUT = (105, 105, 105)
 _GAP = 12
+_NUCLEUS_PX = 20
+_DIMMED = 0.7
 # A phase's own colour, lightened where it would not show on black.
-_DIMMEST = 200
+_DIMMEST = 245
 
 
 def outline_pictures(view: View) -> Iterator[Figure]:
@@ -37,10 +41,12 @@ def outline_pictures(view: View) -> Iterator[Figure]:
     for place, field in enumerate(fields):
         overview = Overview.load(view.results.files(field).overview)
         rows = np.flatnonzero((view.cells["field"] == field).to_numpy())
-        zoom = int(np.clip(round(1.3 * side / max(overview.labels.shape)), 1, 4))
-        picture = outlined(
-            overview.pixels, overview.labels, _colours(view, rows, int(overview.labels.max())), zoom
-        )
+        diameter_um = view.results.field(field).diameter_um or np.inf
+        pixels, labels = _middle(overview, side / _NUCLEUS_PX * diameter_um)
+        zoom = int(np.clip(round(side / max(labels.shape)), 1, 4))
+        grey = cv2.resize(cv2.convertScaleAbs(grey_picture(pixels), alpha=_DIMMED), None, fx=zoom, fy=zoom)
+        large = labels.repeat(zoom, axis=0).repeat(zoom, axis=1)
+        picture = draw_outlines(np.asarray(grey, np.uint8), large, _colours(view, rows, int(labels.max())))
         scale = side / max(picture.shape[:2])
         height, width = scale * picture.shape[0], scale * picture.shape[1]
         left = place % columns * (side + _GAP)
@@ -54,6 +60,12 @@ def outline_pictures(view: View) -> Iterator[Figure]:
     which = "a few fields" if len(fields) > 1 else "one field"
     caption = f"The middle of {'the fullest plane of ' * is_volume}{which}. Dark grey ones are not counted."
     yield Figure("outlines", "Outlines", caption, canvas.chart(columns * (side + _GAP) - _GAP, bottom))
+
+
+def _middle(overview: Overview, side_um: float) -> tuple[FloatImage, Labels]:
+    top, left = (int(max(size - side_um / overview.pixel_um, 0) // 2) for size in overview.labels.shape)
+    window = np.s_[top : -top or None, left : -left or None]
+    return overview.pixels[window], overview.labels[window]
 
 
 def _colours(view: View, rows: np.typing.NDArray[np.intp], largest: int) -> np.typing.NDArray[np.uint8]:

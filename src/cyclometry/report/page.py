@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from cyclometry.files import write_text
-from cyclometry.report import tables
+from cyclometry.report import auditing, tables
 from cyclometry.report.canvas import data_url
 from cyclometry.report.catalogue import figures_by_section
 from cyclometry.report.charts.parts import plain
@@ -26,7 +26,7 @@ from cyclometry.statistics.analysis import describe_tests
 
 _ASSETS = Path(__file__).parent / "assets"
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
-_MOST_FINDINGS, _MOST_DOUBTS = 6, 5
+_MOST_FINDINGS, _MOST_DOUBTS, _MOST_FOLDED = 6, 4, 400
 _SHEET_COLUMNS, _SHEET_TILES = 16, 256
 
 
@@ -111,43 +111,30 @@ def _card(figure: Figure) -> Element:
 
 
 def _verdicts(view: View) -> Iterator[Element]:
-    found, doubted = findings(view), doubts(view)
-    more = len(found) - _MOST_FINDINGS
+    found = [_finding(view, each) for each in findings(view)[:_MOST_FOLDED]]
+    unit = tag("p.caption", describe_tests(view.study, view.table("comparisons")))
+    counts = {verdict: (view.verdicts == verdict).sum() for verdict in ("ok", "check", "failed")}
+    tally = [
+        tag(f"span.badge.{verdict}", f"{count:,} {verdict}") for verdict, count in counts.items() if count
+    ]
+    doubted = [
+        tag(f"p.doubt.{each.severity}", tag("b", each.subject), f": {each.reason}.")
+        for each in doubts(view)[:_MOST_FOLDED]
+    ] or [tag("p.caption", "No sample raised a doubt.")]
     yield tag(
         "div.opening",
+        tag("div.card", tag("h3", "Findings"), *_first(found, _MOST_FINDINGS), unit),
         tag(
-            "div.card",
-            tag("h3", "Findings"),
-            *(_finding(view, each) for each in found[:_MOST_FINDINGS]),
-            tag(
-                "details.more",
-                tag("summary", f"{more:,} more"),
-                *(_finding(view, each) for each in found[_MOST_FINDINGS:200]),
-            )
-            if more > 0
-            else None,
-            tag("p.caption", describe_tests(view.study, view.table("comparisons"))),
+            "div.card", tag("h3", "What not to trust"), tag("p.tally", *tally), *_first(doubted, _MOST_DOUBTS)
         ),
-        tag(
-            "div.card.trust",
-            tag("h3", "What not to trust"),
-            tag(
-                "p.tally",
-                *(
-                    tag(f"span.badge.{each}", f"{count:,} {each}")
-                    for each in ("ok", "check", "failed")
-                    if (count := (view.verdicts == each).sum())
-                ),
-            ),
-            *(
-                tag(f"p.doubt.{each.severity}", tag("b", each.subject), f": {each.reason}.")
-                for each in doubted[:_MOST_DOUBTS]
-            ),
-            tag("p", tag("a", f"{len(doubted) - _MOST_DOUBTS} more", href="#quality"))
-            if len(doubted) > _MOST_DOUBTS
-            else None,
-            None if doubted else tag("p.caption", "No sample raised a doubt."),
-        ),
+    )
+
+
+def _first(items: list[Element], count: int) -> list[Element]:
+    """With the rest folded away."""
+    rest = items[count:]
+    return (
+        [*items[:count], tag("details.more", tag("summary", f"{len(rest):,} more"), *rest)] if rest else items
     )
 
 
@@ -247,12 +234,16 @@ def _together(*makers: Callable[[View], Iterable[Element]]) -> Callable[[View], 
 
 
 # What comes before and after each section's figures.
-_BEFORE: dict[str, Callable[[View], Iterable[Element]]] = {"Findings": _verdicts, "Comparisons": _unit}
+_BEFORE: dict[str, Callable[[View], Iterable[Element]]] = {
+    "Findings": _together(auditing.audit_sentence, _verdicts),
+    "Comparisons": _unit,
+}
 _AFTER: dict[str, Callable[[View], Iterable[Element]]] = {
     "Dose response": tables.dose_table,
     "Comparisons": _together(tables.hits_table, tables.comparisons_table),
     "Samples": tables.samples_table,
     "Gates": _together(tables.model_table, tables.gates_table),
+    "Audit": auditing.audit_table,
     "Quality": tables.quality_tables,
     "Methods": _methods,
 }

@@ -8,10 +8,10 @@ INK, MUTED, FAINT = "#1c2530", "#5d6875", "#e3e7eb"
 PHASES: dict[str, str] = {
     Phase.SUB_G1: "#3b2f8f",
     Phase.G1: "#4a9be8",
-    Phase.G1_S: "#b4e6f0",
+    Phase.G1_S: "#62d9e8",
     Phase.S: "#1aa58a",
     Phase.STALLED_S: "#c5e8b0",
-    Phase.S_G2: "#e8d84a",
+    Phase.S_G2: "#e0cb2f",
     Phase.G2: "#f7bb38",
     Phase.G2_M: "#e07f16",
     Phase.S_G2_M: "#9c9a1e",
@@ -23,7 +23,7 @@ PHASES: dict[str, str] = {
 }
 # From light to dark, in the order of mitosis.
 STAGES: dict[str, str] = dict(
-    zip(Stage, ("#fcdcc0", "#f6a572", "#e36a4b", "#b8304f", "#7a1f5c", "#38124a"), strict=True)
+    zip(Stage, ("#fcdcc0", "#f6a572", "#e36a4b", "#b8304f", "#80277a", "#260d2e"), strict=True)
 )
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#777777")
 """For treatments and animals, in charts that show no phase by colour (after Okabe and Ito)."""

@@ -77,11 +77,18 @@ class View:
     @cached_property
     def labels(self) -> Words:
         """Each sample's name, with what it is unless the name says so."""
+        study = self.study
+        if all(study.positions) and all(
+            subject and subject in name for subject, name in zip(study.subjects, self.names, strict=True)
+        ):
+            positions = np.array(
+                [f"position {each}" if each.isdigit() else each for each in study.positions], object
+            )
+            places = joined([study.subjects, positions, study.time_names], " · ")
+            if len(set(places)) == len(places):
+                return places
         words = self.descriptions if any(self.descriptions) else self._first_words()
-        said = [
-            (bool(subject) and subject in name) or word in name
-            for name, word, subject in zip(self.names, words, self.study.subjects, strict=True)
-        ]
+        said = [word in name for name, word in zip(self.names, words, strict=True)]
         return joined([self.names, np.where(said, "", words)], " · ")
 
     @cached_property

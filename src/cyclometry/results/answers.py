@@ -2,13 +2,14 @@
 
 import pandas as pd
 
+from cyclometry.results.audit import AUDIT_TABLES
 from cyclometry.results.opened import Results
 from cyclometry.results.record import RunRecord
 from cyclometry.statistics import analysis
 from cyclometry.statistics.study import Study, group_column, plan_study
 
 HISTOGRAMS, MARKERS, DEPTH = "dna_histograms", "markers", "depth"
-FURTHER_TABLES = (*analysis.TABLES, HISTOGRAMS, MARKERS, DEPTH)
+FURTHER_TABLES = (*analysis.TABLES, HISTOGRAMS, MARKERS, DEPTH, *AUDIT_TABLES)
 
 
 def further_table(results: Results, name: str) -> pd.DataFrame:

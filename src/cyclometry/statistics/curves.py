@@ -82,7 +82,8 @@ def fit_curve(doses: Numbers, values: Numbers, least_change: float = 0, ceiling:
         shape = "bell-shaped"
     elif p_flat > _RESPONDS_BELOW_P or abs(fitted[1] - fitted[0]) <= least_change:
         shape = "flat"
-    elif not tried[0] <= best[2] <= tried[-1] or low < midpoints[0] or high > midpoints[-1]:
+    elif low < tried[0] or high > tried[-1]:
+        # The start of a rise fits a curve that levels off at once as well as one that goes on.
         shape = "out of range"
     return Curve(shape, *map(float, best), low, high, p_flat, 1 - least / total if total else np.nan)
 

@@ -37,7 +37,7 @@ def series_of(study: Study) -> list[Series]:
     lines = [study.cell_lines] if len(set(study.cell_lines)) > 1 else []
     names = study.subjects if by_subject else joined([treatments, *lines], ", ")
     unit, units = study.unit, study.units
-    if by_subject:
+    if by_subject or (unit is None and all(study.positions)):
         places = np.where(study.positions == "", study.names, study.positions)
         unit, units = "position", codes_of(places)
     found = []

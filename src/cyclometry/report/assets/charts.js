@@ -44,7 +44,7 @@ async function draw(figure) {
 async function drawAll() {
   for (const figure of document.querySelectorAll("[data-figure]")) {
     await draw(figure).catch(console.error);
-    figure.dataset.drawn = "";
+    figure.dataset.drawn = Math.round(performance.now());
     // Let the browser paint, so that the first screen does not wait for the rest.
     await new Promise((resolve) => setTimeout(resolve, 10));
   }

@@ -152,9 +152,7 @@ def mitotic_index(view: View) -> Iterator[Figure]:
 
 def _forest(records: list[Spec], labels: list[str], measure: str, with_labels: bool) -> Spec:
     y = names("name", labels, labels=with_labels, grid=True, gridColor="#f1f3f5")
-    x = number(
-        "difference", "%" if measure in COUNTS else "points", {"padding": 6}, tickCount=3, format="+~f"
-    )
+    x = number("difference", "%" if measure in COUNTS else "points", {"padding": 6}, tickCount=3, format="~f")
     colour = colour_of(measure)
     interval = layer(
         {"type": "rule", "color": colour, "strokeWidth": 1.5},

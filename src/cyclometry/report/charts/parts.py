@@ -68,10 +68,14 @@ def tips(*fields: str, **formats: str) -> list[Spec]:
     ]
 
 
-def layer(mark: str | Spec, only: str | None = None, **encoding: Any) -> Spec:
-    """One mark, for the rows whose `kind` is `only`."""
-    filters = {"transform": [{"filter": {"field": "kind", "equal": only}}]} if only else {}
-    return {**filters, "mark": mark, "encoding": encoding}
+def layer(mark: str | Spec, kind: str | None = None, **encoding: Any) -> Spec:
+    """One mark, for all rows or for those of one `kind`."""
+    drawn = {"mark": mark, "encoding": encoding}
+    return only(kind, drawn) if kind else drawn
+
+
+def only(kind: str, *layers: Spec) -> Spec:
+    return {"transform": [{"filter": {"field": "kind", "equal": kind}}], "layer": list(layers)}
 
 
 def panels(records: list[Spec], spec: Spec, columns: int, field: str = "panel") -> Spec:

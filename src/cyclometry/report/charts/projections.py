@@ -22,7 +22,9 @@ _MOST_CELLS, _FEWEST_CELLS = 2400, 12
 _SHRINKAGE = 0.1
 _NEIGHBOURS = 12
 FEWEST_MAPPED = 2 * _NEIGHBOURS
-_HELD_OUT = "The axes are fitted to half of the cells and the rest are drawn, so chance cannot part the groups."
+_HELD_OUT = (
+    "The axes are fitted to half of the cells and the rest are drawn, so chance cannot part the groups."
+)
 
 
 def state_projections(view: View) -> Iterator[Figure]:

@@ -11,6 +11,7 @@ from cyclometry.report.charts.parts import (
     data,
     layer,
     number,
+    only,
     panel_grid,
     panels,
     rows,
@@ -63,30 +64,35 @@ def time_courses(view: View) -> Iterator[Figure]:
                 value=readout.values[members],
             )
     if readouts and any(record["value"] is not None for record in records):
-        columns, width = panel_grid(len(series), 3, 420, 24)
+        columns, width = panel_grid(len(series), 3, 620, 24)
         y = number("value", "Share of cells", format="~%", tickCount=5, grid=True)
         colour = by_phase([each.name for each in readouts])
-        faint = layer(
-            {
-                "type": "line",
-                "opacity": 0.3,
-                "strokeWidth": 1,
-                "point": {"size": 14, "opacity": 0.4, "cursor": "pointer"},
-            },
-            "position",
+        trace = layer(
+            {"type": "line", "opacity": 0.35, "strokeWidth": 1},
             x=x,
             y=y,
             color=colour,
             detail={"field": "position"},
+        )
+        dots = layer(
+            {"type": "circle", "size": 18, "opacity": 0.5, "cursor": "pointer"},
+            x=x,
+            y=y,
+            color=colour,
             tooltip=tips("sample", "phase", value=".1%"),
         )
-        spec = {"width": width, "height": 210, "layer": [faint, *_mean_layers(x, y, colour)]}
+        spec = {
+            "width": width,
+            "height": 220,
+            "layer": [only("position", trace, dots), _mean_layers(x, y, colour, records)],
+        }
         caption = (
             f"Mean and one SD over {unit}s; each {unit} is a faint line. "
             f"A time with under {FEWEST_CELLS} cells in all is not shown."
         )
         yield Figure("time-course", "Fractions over time", caption, panels(records, spec, columns))
-    yield _others(view, table, list(names.values()), x, unit)
+    if (table["measure"] == view.study.readouts[-1].name).any():
+        yield _others(view, table, list(names.values()), x, unit)
 
 
 def _others(view: View, table: pd.DataFrame, series: list[str], x: Spec, unit: str) -> Figure:
@@ -113,11 +119,15 @@ def _others(view: View, table: pd.DataFrame, series: list[str], x: Spec, unit: s
             "data": data(records),
             "width": width,
             "height": 170,
-            "layer": _mean_layers(
-                x, number("value", axis, format=how, tickCount=4, grid=True), by_series("panel", series)
+            **_mean_layers(
+                x,
+                number("value", axis, format=how, tickCount=4, grid=True),
+                by_series("panel", series),
+                records,
             ),
         }
         for title, axis, how, records in parts
+        if any(record["value"] is not None for record in records)
     ]
     caption = f"Mean and one SD over {unit}s." + f" Misalignment needs {FEWEST_MITOSES} mitoses in a day." * (
         "misaligned" in {*table["measure"]}
@@ -141,16 +151,14 @@ def _means(table: pd.DataFrame, column: str) -> list[Spec]:
     )
 
 
-def _mean_layers(x: Spec, y: Spec, colour: Spec) -> list[Spec]:
-    line = {"type": "line", "strokeWidth": 2.2, "point": {"size": 44, "opacity": 1}}
-    return [
-        layer(
-            {"type": "rule", "strokeWidth": 1.2},
-            "mean",
-            x=x,
-            y=y | {"field": "low"},
-            y2={"field": "high"},
-            color=colour,
-        ),
-        layer(line, "mean", x=x, y=y, color=colour, tooltip=tips("panel", "n", value=".3~g")),
-    ]
+def _mean_layers(x: Spec, y: Spec, colour: Spec, records: list[Spec]) -> Spec:
+    bars = layer(
+        {"type": "rule", "strokeWidth": 1.2}, x=x, y=y | {"field": "low"}, y2={"field": "high"}, color=colour
+    )
+    tooltip = tips("panel", "n", value=".3~g")
+    return only(
+        "mean",
+        *[bars] * any(record.get("low") is not None for record in records),
+        layer({"type": "line", "strokeWidth": 2.2}, x=x, y=y, color=colour),
+        layer({"type": "circle", "size": 44, "opacity": 1}, x=x, y=y, color=colour, tooltip=tooltip),
+    )

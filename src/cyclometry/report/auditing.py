@@ -1,0 +1,83 @@
+"""What a blinded audit of the user's own cells says about the calls."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from cyclometry.report.charts.parts import by_phase, layer, names, number, panel_grid, panels, rows, tips
+from cyclometry.report.figure import Figure
+from cyclometry.report.markup import table, tag
+from cyclometry.report.palette import INK
+from cyclometry.report.view import View
+from cyclometry.report.wording import percent
+from cyclometry.results.audit import AUDIT, AUDIT_FRACTIONS, describe_audit
+
+_MOST_SAMPLES = 48
+
+
+def audit_sentence(view: View) -> Iterator[Element]:
+    if len(accuracy := view.table(AUDIT)):
+        yield tag("p.lead", describe_audit(accuracy))
+
+
+def corrected_fractions(view: View) -> Iterator[Figure]:
+    found = view.table(AUDIT_FRACTIONS)
+    if found.empty:
+        return
+    if found["sample"].nunique() > _MOST_SAMPLES:
+        found = found[~found["sample"].isin(list(view.names))]
+    labels = found["sample"].replace(dict(zip(view.names, view.labels, strict=True)))
+    shares = {name: found[name] for name in ("called", "corrected", "corrected_low", "corrected_high")}
+    records = rows(panel=found["phase"], name=labels, **shares)
+    phases, samples = list(found["phase"].unique()), list(labels.unique())
+    x, y = number("corrected", None, format="~%", tickCount=3, grid=True), names("name", samples)
+    colour = by_phase(phases, "panel", legend=False)
+    layers = [
+        layer("rule", x=x | {"field": "corrected_low"}, x2={"field": "corrected_high"}, y=y, color=colour),
+        layer({"type": "tick", "color": INK, "size": 12}, x=x | {"field": "called"}, y=y),
+        layer(
+            {"type": "circle", "size": 50, "opacity": 1},
+            x=x,
+            y=y,
+            color=colour,
+            tooltip=tips(**dict.fromkeys(shares, ".1%")),
+        ),
+    ]
+    columns, width = panel_grid(len(phases), 5, 200, 60)
+    chart = panels(records, {"width": width, "height": 20 * len(samples), "layer": layers}, columns)
+    chart["resolve"]["scale"] = {"x": "independent"}
+    caption = (
+        "Ticks are the fractions as called. Dots are corrected for the audit's errors, with 95% intervals."
+    )
+    yield Figure("audit-fractions", "Fractions corrected by the audit", caption, chart)
+
+
+def audit_table(view: View) -> Iterator[Element]:
+    accuracy = view.table(AUDIT)
+    if len(accuracy):
+        seen = [name for name in map(str, accuracy.columns) if name.startswith("as_")]
+        lines = [
+            [
+                row["call"],
+                *(f"{row[name]:,.0f}" for name in ("audited", "unclear")),
+                percent(row["accuracy"]),
+                f"{percent(row['accuracy_low'])} to {percent(row['accuracy_high'])}",
+                *(f"{row[name]:,.0f}" for name in seen),
+            ]
+            for row in accuracy.to_dict("records")
+        ]
+        header = [
+            "Call",
+            "Audited",
+            "Unclear",
+            "Right",
+            "95% interval",
+            *(f"Seen as {name[3:]}" for name in seen),
+        ]
+        yield table(
+            "The audit, call by call",
+            header,
+            lines,
+            "t" + "n" * (len(header) - 1),
+            "Also in audit.csv.",
+            folded=False,
+        )
