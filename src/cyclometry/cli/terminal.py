@@ -82,13 +82,16 @@ def _fractions(samples: pd.DataFrame) -> Table:
     phases = [
         phase for phase in Phase if phase in samples and (phase == Phase.M or samples[phase].max() >= 0.01)
     ]
-    words = [name for name in ("sample", "treatment") if name in samples]
+    words = [name for name in ("sample", "treatment", "dose") if name in samples]
     table = Table(*words, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for name in ("cells", *(f"{phase} %" for phase in phases)):
         table.add_column(name, justify="right")
     table.add_column("verdict")
     for row in samples.to_dict("records"):
         shares = ("" if pd.isna(row[phase]) else f"{100 * row[phase]:.1f}" for phase in phases)
-        texts = ("" if pd.isna(row[name]) else str(row[name]) for name in (*words, "cells"))
-        table.add_row(*texts, *shares, row["verdict"])
+        table.add_row(*(_text(row[name]) for name in (*words, "cells")), *shares, row["verdict"])
     return table
+
+
+def _text(value: str | float) -> str:
+    return "" if pd.isna(value) else f"{value:.4g}" if isinstance(value, float) else str(value)
