@@ -56,15 +56,18 @@ def channel_groups(
             name = name if name not in groups and name not in stacks else min(names.values())
             groups[name] = {channel: stacks[each] for channel, each in names.items()}
         taken |= joined | derived
-        listed = ", ".join(sorted(max(kinds, key=len), key=natural_key))
+        fullest = max(kinds, key=len)
+        listed = ", ".join(sorted(fullest, key=natural_key))
         notes.append(
             f"Files that differ only in {listed} are one field's channels. --pattern overrules that."
         )
         if derived:
             listing.take(path for name in derived for path in stacks[name].values())
             notes.append(f"Masks and merged pictures are left out: {min(derived)} and those like it.")
-    for names in in_folder.values():
-        for name, group in _passes({name: stacks[name] for name in names - taken}, headers, taken).items():
+    for neighbours in in_folder.values():
+        for name, group in _passes(
+            {name: stacks[name] for name in neighbours - taken}, headers, taken
+        ).items():
             groups[name] = group
             notes.append(
                 "Files of nuclei and files of markers with matching names are two passes of one field."
