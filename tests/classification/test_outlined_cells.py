@@ -40,7 +40,7 @@ def counted(called):
 def test_a_lone_chromatin_channel_gives_interphase_or_m(rows):
     lone = rows.rename(columns=lambda name: name.replace("dna_", "nuclei_")).filter(regex="^(?!ph3)")
     cells = counted(classify(lone))
-    assert set(cells["phase"]) == {"interphase", "M"}
+    assert set(cells["phase"]) == {"interphase", "M", "dead"}
     assert (cells.loc[cells["true_stage"] == "metaphase", "phase"] == "M").mean() > 0.8
     assert (cells.loc[cells["true_phase"] != "M", "phase"] == "M").mean() < 0.01
 

@@ -72,6 +72,13 @@ class Calls:
         """Group masses into cells: each row names the row that stands for its cell, often itself."""
         self._cell = first_row.astype(np.int64)
 
+    def lead_others(self) -> Mask:
+        """The rows that stand for a cell of several masses."""
+        leading = np.zeros(len(self._phase), bool)
+        if self._cell is not None:
+            leading[self._cell[self._cell != np.arange(len(leading))]] = True
+        return leading
+
     def are(self, *phases: Phase) -> Mask:
         found = np.zeros(len(self._phase), bool)
         for phase in phases:
@@ -101,14 +108,17 @@ class Calls:
         return np.where(self._excluded[self._cell] == _NONE, own, self._excluded[self._cell])
 
     def columns(self) -> dict[str, Any]:
+        # Every mass carries its cell's call.
+        leader = slice(None) if self._cell is None else self._cell
+
         def words(codes: NDArray[np.integer], names: list[str]) -> "pd.Categorical[Any]":
-            return pd.Categorical.from_codes(codes, pd.Index(names, dtype=str), validate=False)
+            return pd.Categorical.from_codes(codes[leader], pd.Index(names, dtype=str), validate=False)
 
         return {
             "cell": 1 + (np.arange(len(self._phase)) if self._cell is None else self._cell),
             "phase": words(self._phase, [phase.value for phase in PHASES]),
             "stage": words(self._stage, [stage.value for stage in STAGES]),
-            "confidence": self._confidence,
+            "confidence": self._confidence[leader],
             "reason": words(self._reason, list(self._reasons)),
             "excluded": words(self._excluded_with_cell(), [why.value for why in EXCLUSIONS]),
         }

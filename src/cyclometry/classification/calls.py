@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cyclometry.classification.assay import PHASES, Assay, Calls, Rule
-from cyclometry.classification.chromatin import call_condensed
 from cyclometry.classification.clusters import call_clusters
-from cyclometry.classification.dead import call_dead
 from cyclometry.classification.dna import call_dna
 from cyclometry.classification.dna_content import dna_content
 from cyclometry.classification.edu import call_edu
@@ -17,7 +15,7 @@ from cyclometry.classification.exclusions import screen_rows
 from cyclometry.classification.experiment import Concern, Experiment
 from cyclometry.classification.fucci import call_fucci
 from cyclometry.classification.gates import Gate, Overrides
-from cyclometry.classification.pairs import call_pairs
+from cyclometry.classification.mitosis import call_mitosis
 from cyclometry.classification.ph3 import call_ph3
 from cyclometry.classification.states import call_states
 from cyclometry.classification.states_model import StateModel
@@ -31,9 +29,7 @@ ASSAYS: tuple[Assay, ...] = (
     call_dna,
     call_edu,
     call_ph3,
-    call_condensed,
-    call_dead,
-    call_pairs,
+    call_mitosis,
     call_clusters,
 )
 
@@ -67,16 +63,17 @@ def classify(
     overrides: Overrides | None = None,
     whole_dna: bool = True,
     state_model: StateModel | None = None,
+    plain_tree: bool = False,
 ) -> Called:
     """Call every row's phase, with gates found from the whole experiment.
 
     `samples` has a row per sample; its plate, cell_line and control columns guide the anchoring of 2N.
     Without it, those columns are taken from `cells`. `whole_dna` is False for images that hold only a part
     of each nucleus's DNA: one confocal slice, or a maximum projection. A `state_model` that the user has
-    trained overrules the assays.
+    trained overrules the assays. `plain_tree` stages MPM-2 images by the decision tree exactly as published.
     """
     experiment = Experiment(cells, samples, overrides or Overrides(), whole_dna)
-    assays = _assays(experiment, fucci)
+    assays = _assays(experiment, fucci, plain_tree)
     if state_model is not None:
         assays = (*assays, partial(call_states, model=state_model, sensor=fucci))
     screens = [rule for screen in (screen_rows, screen_tissue) if (rule := screen(experiment))]
@@ -111,13 +108,15 @@ def classify(
     )
 
 
-def _assays(experiment: Experiment, fucci: Sensor | None) -> tuple[Assay, ...]:
+def _assays(experiment: Experiment, fucci: Sensor | None, plain_tree: bool) -> tuple[Assay, ...]:
     if fucci is not None:
-        return (partial(call_fucci, sensor=fucci),)
+        return partial(call_fucci, sensor=fucci), partial(call_mitosis, fucci=True, plain_tree=plain_tree)
     for role in REPORTER_ROLES:
         if any(f"{role}_{measure}" in experiment.cells for measure in ("total", "mean", "median")):
             raise SettingsError(
                 f"There is a {role} channel, and its meaning depends on the FUCCI sensor.\n"
                 "Name the sensor with --fucci sa, ca or pip."
             )
+    if plain_tree:
+        return call_dna, call_edu, partial(call_mitosis, plain_tree=True), call_clusters
     return ASSAYS

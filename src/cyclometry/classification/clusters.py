@@ -33,7 +33,9 @@ def call_clusters(experiment: Experiment) -> Rule | None:
 
     def rule(calls: Calls, nudge: float) -> None:
         clump = calls.are(Phase.POLYPLOID) & (notched | pinched)
-        calls.exclude(doublet & ~calls.are(Phase.M), Exclusion.CLUSTER, "two nuclei joined at a waist")
+        calls.exclude(
+            doublet & ~calls.are(Phase.M, Phase.DEAD), Exclusion.CLUSTER, "two nuclei joined at a waist"
+        )
         calls.exclude(clump, Exclusion.CLUSTER, "more DNA than 4N in a notched outline")
         fragment = calls.are(Phase.SUB_G1) & attached
         calls.exclude(fragment, Exclusion.FRAGMENT, "less DNA than 2N, and joined to a neighbour")

@@ -10,7 +10,10 @@ from cyclometry.classification.assay import Calls, Rule, sureness
 from cyclometry.classification.dna_content import dna_content
 from cyclometry.classification.dna_totals import dna_totals
 from cyclometry.classification.experiment import Experiment, Floats
+from cyclometry.classification.links import summed
 from cyclometry.classification.markers import read_marker
+from cyclometry.classification.multinucleation import gather_nuclei
+from cyclometry.classification.yardstick import has_looks
 from cyclometry.errors import SettingsError
 from cyclometry.vocabulary import Exclusion, Phase, Role
 
@@ -91,11 +94,15 @@ def _bands(experiment: Experiment) -> _Bands:
                 )
             gates[:, batch.samples] = np.array(values)[:, None]
 
-    start = np.where(np.isnan(content.values), np.int8(-1), np.int8(0))
+    # The nuclei of one cell share its DNA.
+    values = (
+        summed(gather_nuclei(experiment).leader, content.values) if has_looks(experiment) else content.values
+    )
+    start = np.where(np.isnan(values), np.int8(-1), np.int8(0))
     by_nudge = {nudge: start.copy() for nudge in (-1.0, 0.0, 1.0)}
     nearest = np.full(len(experiment), np.inf, np.float32)
     for gate, outwards in zip(gates, _OUTWARDS, strict=True):
-        relative = content.values / gate[experiment.sample]
+        relative = values / gate[experiment.sample]
         for nudge, band in by_nudge.items():
             band += relative >= float(_PLAUSIBLE_FACTOR ** (nudge * outwards))
         np.fmin(nearest, np.abs(relative - 1), out=nearest)

@@ -38,7 +38,8 @@ def screen_rows(experiment: Experiment) -> Rule:
 
     def rule(calls: Calls, nudge: float) -> None:
         for where, why, reason in reversed(marks_in_use):
-            calls.exclude(where, why, reason)
+            # The largest piece of a scattered figure can be as small as a speck.
+            calls.exclude(where & ~calls.lead_others() if why == Exclusion.DEBRIS else where, why, reason)
 
     return rule
 

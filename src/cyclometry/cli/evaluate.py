@@ -4,9 +4,11 @@ from pathlib import Path
 
 from cyclopts import App
 
+from cyclometry.cli.evaluate_states import states
 from cyclometry.cli.options import OutliningOptions, ReadingOptions, given
 
 app = App(name="evaluate", help="Judge outlines and calls against your own labels, or by eye.")
+app.command(states)
 
 _WORST_LISTED = 5
 

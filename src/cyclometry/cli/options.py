@@ -55,6 +55,8 @@ class ReadingOptions(_Options):
     """How file names are built, such as {well}_f{field}_{channel}.tif."""
     planes: Literal["auto", "focus", "project", "volume"] | None = None
     """Use the sharpest plane, the planes' mean, or the volume. By default the depth decides."""
+    background: Literal["local", "median", "mode"] | None = None
+    """Subtract the level around each nucleus (the default), or each image's median or mode."""
     wells: str | None = None
     """Read only these wells, such as A01,B02."""
 
@@ -101,6 +103,8 @@ class CallingOptions(_Options):
     """A mask, or a folder with one per field; only cells inside it are counted."""
     ploidy: Annotated[bool | None, Parameter(negative="--no-ploidy")] = None
     """Give --no-ploidy for one confocal slice or a maximum projection, which hold only part of the DNA."""
+    plain_tree: bool | None = None
+    """Stage MPM-2 images by the decision tree exactly as published, for comparison."""
     title: str | None = None
     """The report's title."""
 

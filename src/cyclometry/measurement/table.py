@@ -10,6 +10,7 @@ from cyclometry.kernels.geometry import edges
 from cyclometry.measurement.envelope import measure_envelope
 from cyclometry.measurement.features import measure_features
 from cyclometry.measurement.intensity import measure_intensity
+from cyclometry.measurement.mitosis import measure_mitosis
 from cyclometry.measurement.outlined import Outlined, ratio
 from cyclometry.measurement.shape import Columns, in_frame, measure_shapes
 from cyclometry.measurement.zones import nucleus_zone, outer_zones
@@ -20,6 +21,7 @@ from cyclometry.settings import Background
 EXTRAS: tuple[Callable[[Outlined], Columns], ...] = (
     measure_envelope,
     measure_features,
+    measure_mitosis,
 )
 
 

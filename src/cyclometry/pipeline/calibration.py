@@ -10,6 +10,7 @@ from cyclometry import __version__
 from cyclometry.errors import InputError
 from cyclometry.image import WHOLE, FloatImage, RawImage, Region
 from cyclometry.inputs.field import Source
+from cyclometry.pipeline.chromatic import estimate_chromatic, movable_roles
 from cyclometry.pipeline.planning import PlannedField
 from cyclometry.preparation.blocks import cut_blocks
 from cyclometry.preparation.field import FieldPlan
@@ -34,6 +35,19 @@ def calibrate(
     fields: Sequence[PlannedField], outlining: Outlining, depends_on: object, stored: Calibration | None
 ) -> Calibration:
     """Reuse `stored` while the fields and the settings that it came from are unchanged."""
+    calibration = calibrate_nuclei(fields, outlining, depends_on, stored)
+    first = fields[0].plan
+    key = digest({role: first.roles[role] for role in movable_roles(first)})
+    if calibration.chromatic_key == key:
+        return calibration
+    parts = _shuffled_parts([field.plan for field in fields], outlining.block_voxels)[:SAMPLED_FIELDS]
+    chromatic = estimate_chromatic(parts, calibration.outlines["diameter_um"])
+    return calibration.model_copy(update={"chromatic": chromatic, "chromatic_key": key})
+
+
+def calibrate_nuclei(
+    fields: Sequence[PlannedField], outlining: Outlining, depends_on: object, stored: Calibration | None
+) -> Calibration:
     first = fields[0].plan
     key = digest(__version__, depends_on, first.for_outlines().roles, first.planes, first.spacing_um)
     fingerprints = {field.record.field: field.record.fingerprint for field in fields}
@@ -62,11 +76,10 @@ def outline_plan(calibration: Calibration) -> OutlinePlan | None:
 def _samples(fields: Sequence[PlannedField], most_voxels: int) -> Iterator[list[tuple[str, FloatImage]]]:
     """A few nuclear images from all over the plate; then others, in case those were all empty."""
     wanted = SAMPLED_VOLUMES if fields[0].plan.shape[0] > 1 else SAMPLED_FIELDS
-    parts = [part for field in fields for part in _parts(field.plan.for_outlines(), most_voxels)]
     images = []
-    for index in np.random.default_rng(0).permutation(len(parts)):
+    for part in _shuffled_parts([field.plan.for_outlines() for field in fields], most_voxels):
         try:
-            images.append((parts[index].field.name, parts[index].prepare().nuclear))
+            images.append((part.field.name, part.prepare().nuclear))
         except InputError:
             continue  # It is reported when its turn comes to be analysed.
         if len(images) == wanted:
@@ -74,6 +87,11 @@ def _samples(fields: Sequence[PlannedField], most_voxels: int) -> Iterator[list[
             images = []
     if images:
         yield images
+
+
+def _shuffled_parts(plans: Sequence[FieldPlan], most_voxels: int) -> list[FieldPlan]:
+    parts = [part for plan in plans for part in _parts(plan, most_voxels)]
+    return [parts[index] for index in np.random.default_rng(0).permutation(len(parts))]
 
 
 def _parts(plan: FieldPlan, most_voxels: int) -> list[FieldPlan]:

@@ -19,6 +19,7 @@ from cyclometry.results.record import RECORD_NAME
 from cyclometry.results.thumbnails import cut_thumbnails, worth_keeping
 from cyclometry.segmentation.choice import OutlinePlan, outline
 from cyclometry.segmentation.masks import mask_diameter, read_mask
+from cyclometry.settings import Background
 
 Facts = dict[str, Any]
 """What is learned about a field by analysing it, as values for its `FieldRecord`."""
@@ -33,6 +34,7 @@ class FieldTask:
     keys: Keys
     thumbnails: int
     overview: bool
+    background: Background = "local"
     block: Block | None = None
 
 
@@ -77,7 +79,13 @@ def _analyse(task: FieldTask) -> Facts:
         diameter_um = outlined_before["diameter_um"]
         prepared, labels = task.plan.prepare(diameter_um), read_labels(files.labels)
     rows = measure_field(
-        prepared.channels, labels, prepared.nuclear, spacing_um, diameter_um, prepared.flat_fields
+        prepared.channels,
+        labels,
+        prepared.nuclear,
+        spacing_um,
+        diameter_um,
+        prepared.flat_fields,
+        task.background,
     )
 
     if diameter_um and np.any(rows["in_frame"]):

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from cyclometry.errors import SettingsError
-from cyclometry.pipeline.calibration import calibrate, kind_of, outline_plan, read_once
+from cyclometry.pipeline.calibration import calibrate_nuclei, kind_of, outline_plan, read_once
 from cyclometry.pipeline.first_half import outline_field
 from cyclometry.pipeline.planning import plan_run
 from cyclometry.pipeline.progress import Progress
@@ -30,7 +30,7 @@ def segment_file(image: Path, out: Path, settings: Settings, progress: Progress)
     if out.exists() and any(out.samefile(path) for path in field.plan.field.files):
         raise SettingsError(f"{out} is the image itself, which is never written to. Choose another --out.")
     progress.begin("Outlining")
-    calibration = calibrate([field], settings, None, None)
+    calibration = calibrate_nuclei([field], settings, None, None)
     for note in (*plan.notes, describe_calibration(kind_of(field), calibration, settings)):
         progress.note(note)
     outlines = field.mask or outline_plan(calibration)

@@ -9,6 +9,7 @@ from typing import Any
 
 from cyclometry.errors import InputError, ResultsError
 from cyclometry.pipeline.calibration import calibrate, kind_of, outline_plan, read_once
+from cyclometry.pipeline.chromatic import describe_chromatic
 from cyclometry.pipeline.planning import PlannedField, plan_run
 from cyclometry.pipeline.progress import Progress
 from cyclometry.pipeline.scheduling import analyse_all
@@ -103,7 +104,11 @@ def _calibrate_all(
     for kind, alike in kinds.items():
         calibration = calibrate(alike, settings, (outlining, record.models), stored.get(kind))
         record.calibrations[kind] = calibration
-        record.notes.append(describe_calibration(kind, calibration, settings))
+        for field in alike:
+            field.record.chromatic = calibration.chromatic
+        record.notes.append(
+            describe_calibration(kind, calibration, settings) + describe_chromatic(calibration.chromatic)
+        )
         progress.note(record.notes[-1])
 
 

@@ -52,7 +52,8 @@ def _tasks(record: RunRecord, fields: Sequence[PlannedField], folder: Path) -> l
     plans = {kind: outline_plan(calibration) for kind, calibration in record.calibrations.items()}
     tasks = []
     for index, field in enumerate(fields):
-        plan, kind = field.plan, kind_of(field)
+        kind = kind_of(field)
+        plan = replace(field.plan, chromatic=record.calibrations[kind].chromatic)
         outlines = field.mask or plans[kind]
         assert outlines is not None
         of_outlines = digest(
@@ -60,9 +61,13 @@ def _tasks(record: RunRecord, fields: Sequence[PlannedField], folder: Path) -> l
             (list(plan.for_outlines().roles.values()), plan.planes, plan.spacing_um),
             min(prod(plan.shape), settings.block_voxels),
         )
-        keys = Keys(outlines=of_outlines, rows=digest(of_outlines, plan.roles))
+        keys = Keys(
+            outlines=of_outlines, rows=digest(of_outlines, plan.roles, plan.chromatic, settings.background)
+        )
         files = FieldFiles(folder, field.record.stored_as)
-        tasks.append(FieldTask(plan, outlines, files, keys, thumbnails, index in with_overview))
+        tasks.append(
+            FieldTask(plan, outlines, files, keys, thumbnails, index in with_overview, settings.background)
+        )
     return tasks
 
 

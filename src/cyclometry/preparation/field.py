@@ -1,12 +1,13 @@
-"""A field made ready to outline and measure: its planes chosen, and its reporters laid on the chromatin."""
+"""A field made ready to outline and measure: its planes chosen, and its channels laid on the chromatin."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cyclometry.errors import InputError, SettingsError
-from cyclometry.image import WHOLE, FloatImage, RawImage, Region, Spacing
+from cyclometry.image import WHOLE, FloatImage, RawImage, Region, Spacing, Values
 from cyclometry.inputs.field import Field
+from cyclometry.preparation.chromatic import Chromatic, corrected
 from cyclometry.preparation.nuclear import nuclear_image, nuclear_roles
 from cyclometry.preparation.planes import plane_mode, reduce_planes
 from cyclometry.settings import Planes
@@ -32,6 +33,14 @@ class FieldPlan:
     spacing_um: Spacing
     region: Region = WHOLE
     """The part that is read. Planes that are reduced to one are all read."""
+    chromatic: dict[str, Chromatic] | None = None
+    """The plate's correction, for each channel that needs one."""
+
+    @property
+    def corner_px(self) -> Values:
+        """Where the region's first pixel lies, as (y, x) from the field's centre."""
+        sizes = zip(self.region[1:], self.field.shape[2:], strict=True)
+        return np.array([part.indices(size)[0] - (size - 1) / 2 for part, size in sizes])
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -49,7 +58,7 @@ class FieldPlan:
 
     def prepare(self, diameter_um: float | None = None) -> PreparedField:
         """Read the pixels. Reporters are registered when the nuclear diameter is known."""
-        channels = {role: self._read(index) for role, index in self.roles.items()}
+        channels = {role: self._read_corrected(role) for role in self.roles}
         nuclear = nuclear_image(channels)
         reporters = {str(role): channels[role] for role in REPORTER_ROLES if role in channels}
         shifts = {}
@@ -66,6 +75,22 @@ class FieldPlan:
             {role: gain[self.region[1:]] for role, gain in gains.items() if gain is not None},
             shifts,
         )
+
+    def _read_corrected(self, role: str) -> RawImage:
+        chromatic = (self.chromatic or {}).get(role)
+        if chromatic is None:
+            return self._read(self.roles[role])
+        # A region is read with a margin, so that it holds the same pixels as it does within the whole field.
+        margin = chromatic.reach_px(max(self.field.shape[2:]))
+        spans = [range(size)[part] for part, size in zip(self.region[1:], self.field.shape[2:], strict=True)]
+        rows, columns = (
+            slice(max(span.start - margin, 0), min(span.stop + margin, size))
+            for span, size in zip(spans, self.field.shape[2:], strict=True)
+        )
+        wider = replace(self, region=(self.region[0], rows, columns))
+        image = corrected(wider._read(self.roles[role]), chromatic, wider.corner_px)
+        top, left = spans[0].start - rows.start, spans[1].start - columns.start
+        return np.ascontiguousarray(image[:, top : top + len(spans[0]), left : left + len(spans[1])])
 
     def _read(self, channel: int) -> RawImage:
         stack = self.field.read(channel, self.region)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from cyclometry.errors import ResultsError
 from cyclometry.files import write_text
 from cyclometry.image import Spacing
+from cyclometry.preparation.chromatic import Chromatic
 from cyclometry.settings import Settings
 
 FORMAT_VERSION = 1
@@ -37,6 +38,7 @@ class FieldRecord(BaseModel):
     diameter_um: float | None = None
     nuclei: int | None = None
     shifts: dict[str, list[float]] = Field(default_factory=dict)
+    chromatic: dict[str, Chromatic] = Field(default_factory=dict)
     problem: str | None = None
     """Why it failed. A failed field has no rows, and is not a count of zero."""
 
@@ -50,6 +52,10 @@ class Calibration(BaseModel):
     """The fingerprint of each field that it was estimated from."""
     outlines: dict[str, Any]
     """The segmenter, the nuclear diameter and their options."""
+    chromatic: dict[str, Chromatic] = Field(default_factory=dict)
+    """For each channel that needs correcting: its shift in y and x, in pixels, and its magnification."""
+    chromatic_key: str = ""
+    """Of the channels that were matched."""
 
 
 class RunRecord(BaseModel):

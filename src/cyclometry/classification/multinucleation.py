@@ -1,0 +1,75 @@
+"""Interphase cells with a lobed nucleus, several nuclei or micronuclei."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cyclometry.classification.chromatin_stage import INTERPHASE, stage_probabilities
+from cyclometry.classification.experiment import Experiment, Floats, Mask, Rows, once
+from cyclometry.classification.gates import EVERYWHERE
+from cyclometry.classification.links import linked_rows, roots, summed
+from cyclometry.classification.stacks import chromatin_role
+from cyclometry.classification.yardstick import measured, read_yardstick
+from cyclometry.vocabulary import REPORTER_ROLES
+
+LOBED_GATE = 0.7
+_TOUCHING_GAP = 0.08
+_MICRONUCLEUS_DIAMETER = 0.38
+"""Over its nucleus's: a third, and a little for blur."""
+_MOST_UNEQUAL = 1.35
+_SHORT_OF_A_SET_N, _SMALL = 1.5, 0.6
+
+
+@dataclass(frozen=True)
+class Nuclei:
+    leader: Rows
+    micronucleus: Mask
+    multinucleated: Mask
+    """By row, of the row's whole cell; a lobed nucleus counts."""
+    micronuclei: Floats
+
+
+@once
+def gather_nuclei(experiment: Experiment) -> Nuclei:
+    """Join the masses of each cell that is neither mitotic nor dead.
+
+    Without a cytoplasm to go by, two whole nuclei that touch are more often two cells, so they stay two. A mass
+    is joined to its neighbour only if it is too small to be a cell's whole nucleus, or if both look lobed and
+    share the level of a protein that varies from cell to cell.
+    """
+    scale, own = read_yardstick(experiment), np.arange(len(experiment))
+    intact = stage_probabilities(experiment)[INTERPHASE] > 0.5
+    host, across = linked_rows(experiment, "neighbour_label"), measured(experiment, "diameter_px")
+    score = measured(experiment, "lobed_score")
+    gate = experiment.gates.settle(
+        "lobed", EVERYWHERE, LOBED_GATE, unit="probability", how="default", portable=True
+    )
+    unequal = np.abs(np.log(scale.brightness / scale.brightness[host]))
+    unequal = np.where(scale.known, unequal, 0)
+    beside = (host != own) & intact[host]
+
+    micronucleus = beside & (across < _MICRONUCLEUS_DIAMETER * across[host]) & (unequal < np.log(3))
+    micronucleus &= ~(scale.content > _SHORT_OF_A_SET_N / 2) & (intact | (unequal < np.log(1.5)))
+    touching = beside & intact & (measured(experiment, "neighbour_gap") < _TOUCHING_GAP)
+    touching &= (unequal < np.log(_MOST_UNEQUAL)) & ~_reporters_differ(experiment, host)
+    lobed = np.minimum(score, score[host])
+    undersized = np.where(scale.has_ploidy, scale.content < _SHORT_OF_A_SET_N, scale.size < _SMALL)
+    expressed = chromatin_role(experiment) != "dna"
+    same_cell = touching & ((undersized & (lobed > gate / 2)) | (expressed & (lobed > (1 + 2 * gate) / 3)))
+
+    leader = roots(np.where(micronucleus | same_cell, host, own))
+    several = summed(leader, (same_cell & ~micronucleus).astype(np.float32)) > 0
+    seen = np.where(micronucleus, 1, np.nan_to_num(measured(experiment, "micronuclei_seen")))
+    return Nuclei(
+        leader, micronucleus, several | (score[leader] > gate), summed(leader, seen.astype(np.float32))
+    )
+
+
+def _reporters_differ(experiment: Experiment, host: Rows) -> Mask:
+    """The nuclei of one cell share its cytoplasm, and so its colours."""
+    differ = np.zeros(len(experiment), bool)
+    for role in REPORTER_ROLES:
+        if (height := experiment.derived.get(f"{role}_over_gate")) is not None:
+            level = np.fmax(height, 0.7)
+            differ |= np.abs(np.log(level / level[host])) > np.log(1.7)
+    return differ

@@ -1,0 +1,110 @@
+"""How far chromatin is from one plate, and how much it looks like two (after Slattery et al. 2012)."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from cyclometry.image import FloatImage, Mask, Spacing, Values
+from cyclometry.kernels.neighbourhood import Indices
+from cyclometry.kernels.plates import deepest_valleys, weighted_moments
+from cyclometry.measurement.outlined import Outlined
+
+FAINTEST_SHARE = 0.25
+"""Of a mass's peak. Only light above it counts as chromatin."""
+# The microscope's blur along z thickens a plate that lies flat, by about this in planes (an SD).
+_AXIAL_BLUR_PLANES = 0.45
+# As combinations of the mass's own axes, longest first, so that a flip changes nothing.
+_TURNS = np.radians([0, 90, 22.5, -22.5, 45, -45, 67.5, -67.5])
+_FLAT_DIRECTIONS = np.column_stack([np.cos(_TURNS), np.sin(_TURNS), np.zeros(len(_TURNS))])
+_STEPS = np.array(
+    sorted((step for step in product((1, 0, -1), repeat=3) if step > (0, 0, 0)), key=np.linalg.norm)
+)
+_SOLID_DIRECTIONS = _STEPS / np.linalg.norm(_STEPS, axis=1, keepdims=True)
+# A half's extent across the line between the halves, over that along it: end to end, and face to face.
+_END_TO_END, _FACE_TO_FACE = 0.6, 1.2
+
+
+@dataclass(frozen=True)
+class Chromatin:
+    """The voxels of each mass, or of each group of masses, weighted by their light."""
+
+    points_um: FloatImage
+    weights: FloatImage
+    starts: Indices
+    spacing_um: Spacing
+    flat: bool
+
+    def grouped(self, members: Indices, group_starts: Indices) -> "Chromatin":
+        """The masses `members[group_starts[n] : group_starts[n + 1]]` as one, for each group."""
+        sizes = np.diff(self.starts)[members]
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        voxels = np.repeat(self.starts[members] - starts[:-1], sizes) + np.arange(starts[-1])
+        points = self.points_um.take(voxels, axis=0)
+        return Chromatin(points, self.weights[voxels], starts[group_starts], self.spacing_um, self.flat)
+
+
+def weigh_chromatin(field: Outlined) -> Chromatin:
+    role, masses = field.chromatin_role, field.nuclei
+    floor = field.background(role)
+    peak = masses.quantile(field.ordered[role], 0.98) - floor
+    weights = masses.values(field.channels[role]) - masses.each(floor + FAINTEST_SHARE * peak)
+    points = np.empty((len(weights), 3), np.float32)
+    lines, points[:, 2] = np.divmod(masses.indices, field.labels.shape[2])
+    flat = len(field.labels) == 1
+    points[:, 0], points[:, 1] = (0, lines) if flat else np.divmod(lines, field.labels.shape[1])
+    for axis, step_um in enumerate(field.spacing_um):
+        points[:, axis] *= step_um
+    return Chromatin(points, np.maximum(weights, 0, out=weights), masses.starts, field.spacing_um, flat)
+
+
+def plate_scores(chromatin: Chromatin, thorough: Mask | bool = True) -> tuple[Values, Values]:
+    """Misalignment and pairing, each from 0 to 1.
+
+    Misalignment is the chromatin's thinnest axis over its longest. Pairing is the deepest balanced valley in
+    any projection, times how squarely the two halves face each other. Where not `thorough`, which suits plain
+    interphase nuclei, only the projection on the longest axis is tried.
+    """
+    spacing = np.array(chromatin.spacing_um)
+    centres, covariances = weighted_moments(chromatin.points_um, chromatin.weights, chromatin.starts)
+    axes = slice(1 if chromatin.flat else 0, 3)
+    unblurred = covariances + np.diag(spacing**2 / 12)
+    blur = (_AXIAL_BLUR_PLANES * spacing[0]) ** 2
+    unblurred[:, 0, 0] *= np.maximum(1 - blur / unblurred[:, 0, 0], 0.5)
+    variances, vectors = np.linalg.eigh(unblurred[:, axes, axes])
+    misalignment = np.sqrt(np.maximum(variances[:, 0], 0) / variances[:, -1])
+
+    frames = np.zeros_like(covariances)
+    frames[:, : vectors.shape[1], axes] = vectors.transpose(0, 2, 1)[:, ::-1]
+    directions = (_FLAT_DIRECTIONS if chromatin.flat else _SOLID_DIRECTIONS) @ frames
+    spreads = np.sqrt(np.abs(np.sum((directions @ covariances) * directions, axis=2)))
+    spreads[:, 1:] *= np.reshape(thorough, (-1, 1))
+    # Bins finer than the voxels would find the gaps between them.
+    least_steps = np.linalg.norm(directions * spacing, axis=2)
+    valleys, ways, places = deepest_valleys(
+        chromatin.points_um, chromatin.weights, chromatin.starts, centres, directions, spreads, least_steps
+    )
+    split = np.flatnonzero(valleys > 0.05)
+    across = directions[split, ways[split]]
+    cuts = places[split] + np.sum(across * centres[split], axis=1)
+    valleys[split] *= _facing(chromatin.grouped(split, np.arange(len(split) + 1)), across, cuts)
+    return misalignment, valleys
+
+
+def _facing(chromatin: Chromatin, across: Values, cuts: Values) -> Values:
+    """One if both halves are plates that face each other, and zero if either points at the other."""
+    sizes = np.diff(chromatin.starts)
+    along = np.einsum("ij,ij->i", chromatin.points_um, np.repeat(across.astype(np.float32), sizes, axis=0))
+    beyond = along > np.repeat(cuts, sizes)
+    (one, one_spread), (other, other_spread) = (
+        weighted_moments(chromatin.points_um, chromatin.weights * side, chromatin.starts)
+        for side in (beyond, ~beyond)
+    )
+    line = (one - other) / np.maximum(np.linalg.norm(one - other, axis=1, keepdims=True), 1e-9)
+    ratios = []
+    for spread in (one_spread, other_spread):
+        spread = spread + np.eye(3) * min(chromatin.spacing_um) ** 2 / 12
+        lengthwise = np.einsum("ni,nij,nj->n", line, spread, line)
+        sideways = (np.trace(spread, axis1=1, axis2=2) - lengthwise) / (1 if chromatin.flat else 2)
+        ratios.append(np.sqrt(sideways / lengthwise))
+    return np.interp(np.minimum(*ratios), [_END_TO_END, _FACE_TO_FACE], [0, 1])

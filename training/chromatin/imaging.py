@@ -1,0 +1,82 @@
+"""Each specimen as another lab would have seen it, and as a segmenter might have outlined it."""
+
+import cv2
+import numpy as np
+
+from cyclometry.measurement.patches import cut_patches
+from cyclometry.measurement.zones import nucleus_zone
+from training.chromatin.specimens import SIDE_PX
+
+_NOISE = np.random.default_rng(0).standard_normal((256, 256)).astype(np.float32)
+_Y, _X = np.indices((SIDE_PX, SIDE_PX))
+
+
+def patches_of(specimens, neighbours, rng):
+    """One patch per specimen, cut by the code that cuts them in a run."""
+    views = [_imaged(specimen, neighbours, rng) for specimen in specimens]
+    images, masks, diameters_px = (np.array(part) for part in zip(*views, strict=True))
+    labels = masks * np.arange(1, len(masks) + 1, dtype=np.int32)[:, None, None]
+    floors = rng.normal(0.01, 0.02, len(masks))
+    return cut_patches(images, nucleus_zone(labels, len(masks)), floors, diameters_px)
+
+
+def _imaged(specimen, neighbours, rng):
+    image, mask = specimen.pixels.astype(np.float32), specimen.mask
+    condensed = "interphase" not in specimen.look and specimen.look != "prophase"
+    if specimen.source == "cellcognition" and rng.random() < 0.7:
+        image = np.maximum(image, 0) ** rng.uniform(1.2, 2)  # undoes some of the equalising
+    elif rng.random() < 0.4:
+        image = np.sign(image) * np.abs(image) ** rng.uniform(0.8, 1.4)
+    for _ in range(rng.choice(4, p=[0.6, 0.2, 0.1, 0.1])):
+        image = _beside(image, specimen, neighbours[rng.integers(len(neighbours))], condensed, rng)
+
+    coarse = rng.random() < 0.35
+    scale = min(rng.uniform(8, 16) / specimen.diameter_px, 1) if coarse else rng.uniform(0.85, 1.15)
+    blur_px = (0.4 / scale if scale < 0.8 else 0) + rng.uniform(0, 0.8) * (rng.random() < 0.25)
+    if blur_px > 0.3:
+        image = cv2.GaussianBlur(image, (0, 0), blur_px)
+    if rng.random() < 0.2:
+        image += rng.uniform(0.1, 0.7) * cv2.blur(cv2.blur(image, (13, 13)), (13, 13))
+    turn = cv2.getRotationMatrix2D((SIDE_PX / 2, SIDE_PX / 2), rng.uniform(0, 360), scale)
+    stretch = np.exp(rng.normal(0, 0.05))
+    turn[0] *= stretch
+    turn[0, 2] += SIDE_PX / 2 * (1 - stretch)
+    image = cv2.warpAffine(image, turn, (SIDE_PX, SIDE_PX), flags=cv2.INTER_CUBIC)
+    mask = cv2.warpAffine(_miscut(mask, specimen, rng), turn, (SIDE_PX, SIDE_PX), flags=cv2.INTER_NEAREST)
+    mask[SIDE_PX // 2, SIDE_PX // 2] |= not mask.any()
+
+    if rng.random() < 0.4:
+        top, left = rng.integers(len(_NOISE) - SIDE_PX, size=2)
+        noise = _NOISE[top : top + SIDE_PX, left : left + SIDE_PX]
+        image += 0.14 * rng.random() ** 2 * noise * np.sqrt(np.maximum(image, 0) + rng.uniform(0.05, 1))
+    # Condensed chromatin is the first to clip.
+    if rng.random() < (0.25 if condensed else 0.08):
+        image = np.minimum(image, rng.uniform(0.5, 1) * image[mask > 0].max())
+    return image, mask > 0, scale * specimen.diameter_px * rng.uniform(0.5, 1.2)
+
+
+def _beside(image, specimen, neighbour, condensed, rng):
+    """Add an ordinary nucleus. One that touches an equally bright nucleus would make it binucleate."""
+    scale = specimen.diameter_px / neighbour.diameter_px
+    place = cv2.getRotationMatrix2D((SIDE_PX / 2, SIDE_PX / 2), rng.uniform(0, 360), scale)
+    heading = rng.uniform(0, 2 * np.pi)
+    distance_px = specimen.diameter_px * rng.uniform(0.75 if condensed else 1.1, 1.6)
+    place[:, 2] += distance_px * np.array([np.cos(heading), np.sin(heading)])
+    alone = neighbour.pixels.astype(np.float32) * cv2.blur(neighbour.mask.astype(np.float32), (3, 3))
+    brightness = rng.uniform(0.2, 0.8) if condensed else np.exp(rng.normal(-0.1, 0.45))
+    return np.maximum(image, brightness * cv2.warpAffine(alone, place, (SIDE_PX, SIDE_PX)))
+
+
+def _miscut(mask, specimen, rng):
+    """Outlines run wide or tight, and cut lobed nuclei and loose figures into pieces."""
+    loose = specimen.lobed == 1 or specimen.look in ("prometaphase", "dead")
+    cut = mask
+    if rng.random() < (0.4 if specimen.lobed == 1 else 0.2 if loose else 0.04):
+        inside = np.flatnonzero(mask)
+        y, x = np.unravel_index(inside[rng.integers(len(inside), size=rng.integers(2, 4))], mask.shape)
+        nearest = np.argmin((_Y - y[:, None, None]) ** 2 + (_X - x[:, None, None]) ** 2, axis=0)
+        cut = mask * (nearest == 0)
+    if rng.random() < 0.5:
+        change = cv2.dilate if rng.random() < 0.55 else cv2.erode
+        cut = change(cut, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    return cut if cut.sum() > 12 else mask
