@@ -15,37 +15,54 @@ def watershed(height: FloatImage, seeds: Labels, mask: Mask) -> Labels:
     Heights inside the mask must be finite, and are resolved to one part in 65,536 of their range.
     Parts of the mask that no seed reaches stay zero.
     """
+    labels, _, _ = _flooded(height, seeds, mask)
+    return np.maximum(labels, 0, out=labels)
+
+
+def fill_pits(height: FloatImage, outlets: Mask, mask: Mask) -> FloatImage:
+    """Raise every hollow inside `mask` to the level at which it would drain to one of the `outlets`."""
+    _, voxels, water = _flooded(height, outlets.astype(np.int32), mask)
+    filled = height.copy()
+    filled.ravel()[voxels] = np.maximum(water, filled.ravel()[voxels])
+    return filled
+
+
+def _flooded(height: FloatImage, seeds: Labels, mask: Mask) -> tuple[Labels, NDArray[np.int64], FloatImage]:
+    """The labels, negative where none arrived; the voxels reached; and the water's height at each."""
     labels = np.zeros(mask.shape, dtype=np.int32)
     inside = np.flatnonzero(mask)
-    if len(inside) == 0:
-        return labels
     heights = height.ravel()[inside].astype(np.float32)
-    heights -= heights.min()
-    heights /= heights.max() or 1
-    levels = (heights * (_LEVELS - 1)).astype(np.int32)
+    lowest, span = (heights.min(), np.ptp(heights) or 1) if len(inside) else (0, 1)
+    levels = ((heights - lowest) / span * (_LEVELS - 1)).astype(np.int32)
 
     # A voxel that waits to be flooded holds its level, negated, so one read tells all about a neighbour.
     given = seeds.ravel()[inside]
     is_seed = given > 0
     labels.ravel()[inside] = np.where(is_seed, given, -1 - levels)
-    voxels = np.empty(len(inside), dtype=np.int64)
-    voxels[: np.count_nonzero(is_seed)] = inside[is_seed]
+    order = np.concatenate([np.flatnonzero(is_seed), np.flatnonzero(~is_seed)])
+    voxels, levels = inside[order].astype(np.int64), levels[order]
     first, last = np.full(_LEVELS, -1, dtype=np.int64), np.full(_LEVELS, -1, dtype=np.int64)
-    _flood(labels.ravel(), labels.shape, levels[is_seed], voxels, np.full_like(voxels, -1), first, last)
-    return np.maximum(labels, 0, out=labels)
+    following = np.full_like(voxels, -1)
+    reached = _flood(labels.ravel(), labels.shape, int(is_seed.sum()), voxels, levels, following, first, last)
+    water = levels[:reached].astype(np.float32) / (_LEVELS - 1) * span + lowest
+    return labels, voxels[:reached], np.asarray(water, dtype=np.float32)
 
 
 @kernel
 def _flood(
     labels: Labels,
     shape: tuple[int, ...],
-    seed_levels: NDArray[np.int32],
+    entries: int,
     voxels: NDArray[np.int64],
+    levels: NDArray[np.int32],
     following: NDArray[np.int64],
     first: NDArray[np.int64],
     last: NDArray[np.int64],
-) -> None:
-    """Each level's queue is a linked list of entries in `voxels`, from `first` by `following` to `last`."""
+) -> int:
+    """Each level's queue is a linked list of entries in `voxels`, from `first` by `following` to `last`.
+
+    The first `entries` are the seeds; later ones are overwritten as voxels are reached. Returns their count.
+    """
 
     def enqueue(entry: int, level: int) -> None:
         if first[level] < 0:
@@ -53,12 +70,12 @@ def _flood(
         else:
             following[last[level]] = entry
         last[level] = entry
+        levels[entry] = level
 
     depth, height, width = shape
     plane = height * width
-    entries = len(seed_levels)
     for entry in range(entries):
-        enqueue(entry, seed_levels[entry])
+        enqueue(entry, levels[entry])
     for level in range(len(first)):
         entry = first[level]
         while entry >= 0:
@@ -81,3 +98,4 @@ def _flood(
                     enqueue(entries, max(level, -1 - waiting))
                     entries += 1
             entry = following[entry]
+    return entries

@@ -10,34 +10,38 @@ from cyclometry.kernels.adjacency import join_shallow, touching_pairs
 from cyclometry.kernels.distance import distance_map
 from cyclometry.kernels.filters import box_maximum, gaussian, local_maxima
 from cyclometry.kernels.labelling import components, drop_small, fill_holes, label_means
-from cyclometry.kernels.watershed import watershed
+from cyclometry.kernels.watershed import fill_pits, watershed
 from cyclometry.segmentation.contrast import find_contrast
+from cyclometry.segmentation.edges import find_edges
 from cyclometry.segmentation.grid import Grid
 
-_FLAT_PX, _SOLID_PX = 24, 12
-_SIGMA = 0.04
 _DIMMEST_PEAK = 0.15
 _DIMMEST_VOXEL = 0.12
+_DIMMEST_IN_STACK = 0.06
 _LEAST_SHARE = 0.5
 _LARGEST_HOLE = 0.3
 _RELIEF_SIGMA = 0.05
-_BRIGHTNESS_WEIGHT = 0.25
-_LEAST_NECK = 0.04
-_SMALLEST = 0.3
+_LEAST_RELIEF_SIGMA_PX = 0.7
+_BRIGHTNESS_WEIGHT = 0.2
+_FLAT_NECK, _SOLID_NECK = 0.04, 0.08
 
 
 def segment_basins(image: FloatImage, spacing_um: Spacing, diameter_um: float) -> Labels:
     """Find nuclei by gathering gradient basins round each peak, then splitting clumps at their necks."""
-    is_flat = len(image) == 1
-    grid = Grid.covering(image.shape, spacing_um, diameter_um, _FLAT_PX if is_flat else _SOLID_PX)
-    contrast = find_contrast(image, grid, median=not is_flat)
+    grid = Grid.covering(image.shape, spacing_um, diameter_um)
+    contrast = find_contrast(image, grid, median=not grid.is_flat)
     if contrast is None:
         return np.zeros(image.shape, dtype=np.int32)
-    smooth = gaussian(contrast.image, grid.voxels(_SIGMA))
-    basins = _gradient_basins(smooth, grid)
-    gathered = _gather(basins, smooth, contrast.peaks & (contrast.body > _DIMMEST_PEAK))
-    nuclei = _split(fill_holes(gathered, grid.disc_pixels(_LARGEST_HOLE)), smooth, contrast.body, grid)
-    return grid.restore(drop_small(nuclei, grid.ball_voxels(_SMALLEST)))
+    edges = find_edges(contrast)
+    peaks = contrast.peaks & (contrast.body > _DIMMEST_PEAK)
+    if grid.is_flat:
+        gathered = _gather(_gradient_basins(edges.smooth, grid), edges.smooth, peaks)
+        foreground = fill_holes(gathered, grid.disc_pixels(_LARGEST_HOLE))
+    else:
+        # Along z a nucleus fades with no crest in the gradient, so each peak gathers single voxels.
+        around = watershed(-contrast.body, components(peaks), edges.clear > _DIMMEST_IN_STACK)
+        foreground = edges.trim(around) > 0
+    return grid.restore(drop_small(_split(foreground, edges.smooth, grid), grid.least_voxels))
 
 
 def _gradient_basins(smooth: FloatImage, grid: Grid) -> Labels:
@@ -68,11 +72,13 @@ def _gather(basins: Labels, smooth: FloatImage, peaks: Mask) -> Mask:
     return np.isfinite(cutoff)[basins]
 
 
-def _split(foreground: Mask, smooth: FloatImage, body: FloatImage, grid: Grid) -> Labels:
+def _split(foreground: Mask, smooth: FloatImage, grid: Grid) -> Labels:
     """Cut where the foreground narrows or darkens, and undo the cuts at shallow necks."""
     relief = distance_map(foreground, grid.step)
-    relief[foreground] += _BRIGHTNESS_WEIGHT * np.log(np.maximum(smooth[foreground], _DIMMEST_VOXEL))
-    relief = gaussian(relief, grid.voxels(_RELIEF_SIGMA))
+    # A nucleolus is dark too, but unlike the seam between two nuclei it is closed all round.
+    filled = fill_pits(smooth, relief < 1.2 * grid.step[1], foreground)
+    relief[foreground] += _BRIGHTNESS_WEIGHT * np.log(np.maximum(filled[foreground], _DIMMEST_VOXEL))
+    relief = gaussian(relief, grid.voxels(max(_RELIEF_SIGMA, _LEAST_RELIEF_SIGMA_PX * grid.step[1])))
     relief[~foreground] = -np.inf
     pieces = watershed(-relief, components(local_maxima(relief) & foreground), foreground)
-    return join_shallow(pieces, relief, _LEAST_NECK)
+    return join_shallow(pieces, relief, _FLAT_NECK if grid.is_flat else _SOLID_NECK)

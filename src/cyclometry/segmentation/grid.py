@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from cyclometry.image import Labels, Spacing
 from cyclometry.kernels.filters import box_maximum, resample
+
+_FLAT_PX, _SOLID_PX = 24, 12
+_FLAT_SMALLEST, _SOLID_SMALLEST = 0.3, 0.55
 
 
 @dataclass(frozen=True)
@@ -17,10 +21,9 @@ class Grid:
     source_shape: tuple[int, ...]
 
     @classmethod
-    def covering(
-        cls, shape: tuple[int, ...], spacing_um: Spacing, diameter_um: float, most_px: float
-    ) -> "Grid":
-        """The image's own voxels, coarsened along any axis where a nucleus spans over `most_px`."""
+    def covering(cls, shape: tuple[int, ...], spacing_um: Spacing, diameter_um: float) -> "Grid":
+        """The image's own voxels, coarsened along any axis where a nucleus spans more than is of use."""
+        most_px = _FLAT_PX if shape[0] == 1 else _SOLID_PX
         # Rounding keeps the choice of unit from changing an outline.
         extents = [round(size * step / diameter_um, 6) for size, step in zip(shape, spacing_um, strict=True)]
         sizes = [
@@ -32,6 +35,11 @@ class Grid:
     @property
     def is_flat(self) -> bool:
         return self.shape[0] == 1
+
+    @property
+    def least_voxels(self) -> float:
+        """The size of the smallest object that is kept."""
+        return max(1, self.ball_voxels(_FLAT_SMALLEST if self.is_flat else _SOLID_SMALLEST))
 
     def voxels(self, length: float) -> tuple[float, ...]:
         """A length in nuclear diameters, as voxels along z, y and x."""
@@ -70,8 +78,9 @@ class Grid:
 
 
 def _nearest(labels: Labels, shape: tuple[int, ...]) -> Labels:
-    for axis in (2, 1, 0):
-        size = labels.shape[axis]
-        if size != shape[axis]:
-            labels = labels.take(((np.arange(shape[axis]) + 0.5) * size / shape[axis]).astype(int), axis)
-    return labels
+    depth, height, width = shape
+    resized = np.empty(shape, dtype=np.int32)
+    for z, target in enumerate(resized):
+        plane = labels[int((z + 0.5) * len(labels) / depth)].astype(np.int32, copy=False)
+        cv2.resize(plane, (width, height), dst=target, interpolation=cv2.INTER_NEAREST_EXACT)
+    return resized

@@ -15,16 +15,12 @@ _CLEAR_RING, _HAZY_RING = 0.08, 0.15
 
 
 def estimate_haze(contrast: Contrast) -> FloatImage:
-    """The share of `contrast.image` to subtract: a wide blur of it in a stack, and nothing in one plane."""
-    if contrast.grid.is_flat:
-        return np.zeros_like(contrast.image)
+    """What to subtract from `contrast.image`: most of a wide blur of it."""
     return _HAZE_REMOVED * wide_gaussian(contrast.image, contrast.grid, _HAZE_SIGMA)
 
 
 def haziness(contrast: Contrast) -> float:
     """From 0, where it is dark a diameter away from a nucleus, to 1, as in a widefield stack."""
-    if contrast.grid.is_flat:
-        return 0
     darkest = np.quantile(contrast.background[:, ::4, ::4], 0.05, axis=(1, 2), keepdims=True)
     light = contrast.body + (contrast.background - darkest.astype(np.float32))
     ring = np.median(around_peaks(light, contrast.peaks, contrast.grid.voxels(_RING_RADIUS)[1]), axis=1)

@@ -52,6 +52,6 @@ def looks_like_noise(smooth: FloatImage, independent_spots: float) -> bool:
         return False
     scores = (inner - mean) / sd
     squares = scores * scores
-    tolerance = min(0.5, 0.1 + 3 / np.sqrt(independent_spots))
+    tolerance = min(0.5, 0.15 + 4 / np.sqrt(independent_spots))
     skew, excess_kurtosis = (squares * scores).mean(), (squares * squares).mean() - 3
     return bool(abs(skew) < tolerance and abs(excess_kurtosis) < 2 * tolerance)

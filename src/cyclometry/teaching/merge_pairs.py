@@ -50,7 +50,7 @@ def _follow_truth(pieces: Pieces, truth: Labels) -> list[Example]:
         # The most convex union goes first, much as a trained model would have it.
         return np.asarray(is_one * (0.9 + 0.1 * features[:, _SOLIDITY]))
 
-    merge_pieces(pieces.labels, pieces.contrast, pieces.grid.step, judge)
+    merge_pieces(pieces.labels, pieces.edges.smooth, pieces.grid.step, judge)
     return examples
 
 
