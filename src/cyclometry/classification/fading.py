@@ -38,7 +38,8 @@ class Depths:
 
 def survey_depths(count: int, positions_um: Floats | None, chromatin: Floats | None, usable: Mask) -> Depths:
     """`positions_um` is (z, y, x) by row, or None in 2D."""
-    terms, weights = np.zeros((count, 4)), np.zeros(4)
+    terms = np.zeros((count, 4))
+    weights: Floats = np.zeros(4)
     terms[:, 0] = 1
     if positions_um is not None:
         depth = positions_um[:, 0]
@@ -53,7 +54,7 @@ def survey_depths(count: int, positions_um: Floats | None, chromatin: Floats | N
         from scipy.spatial import KDTree
 
         beyond = np.clip(logs - terms[known] @ weights, -1.5, 1.5)
-        nearest = KDTree(positions_um[known]).query(positions_um, _NEIGHBOURS + 1)[1]
+        nearest = np.asarray(KDTree(positions_um[known]).query(positions_um, _NEIGHBOURS + 1)[1])
         # The nearest is the nucleus itself, whose own expression says nothing about shade.
         terms[:, 3], weights[3] = beyond[nearest[:, 1:]].mean(axis=1), 0.7
     return Depths(terms, weights)
@@ -75,7 +76,7 @@ def fit_brightest(levels: Floats, noise: Floats, terms: Floats, chromatin: Float
     prior[0] = flat[-1 - min(max(2, len(flat) // 100), len(flat) // 4)]
     for _ in range(_ROUNDS):
         prior[0] = np.median(flat[flat > prior[0] - np.log(LIT_WINDOW)])
-    weights = prior
+    weights: Floats = prior
     for _ in range(_ROUNDS if terms[:, 1].any() else 0):
         lit = logs - terms @ weights > -np.log(LIT_WINDOW)
         weights = _ridge(terms[lit], logs[lit], prior, _PRIOR_SD)

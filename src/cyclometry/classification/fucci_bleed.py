@@ -75,9 +75,9 @@ def dark_level(experiment: Experiment, shares: Floats) -> Floats:
     level = experiment.per_sample(0)
     if brightness is None:
         return level[experiment.sample]
-    for batch in experiment.batches:
-        rows = experiment.survey(batch.samples)
+    for sample in range(len(level)):
+        rows = experiment.survey([sample], _SURVEYED_ROWS)
         dark = rows[(shares[rows] < DARK) & (brightness[rows] > 0.5)]
         if len(dark) >= FEWEST_VALUES:
-            level[batch.samples] = np.clip(np.median(shares[dark] / brightness[dark]), 0, DARK / 2)
+            level[sample] = np.clip(np.median(shares[dark] / brightness[dark]), 0, DARK / 2)
     return np.asarray(level[experiment.sample] * np.nan_to_num(brightness).clip(0))

@@ -39,7 +39,7 @@ def silent_samples(experiment: Experiment, colourless: Mask) -> Mask:
     silent = share > _MOST_SHARE
     if (size := experiment.size()) is None:
         return np.asarray(silent)
-    for sample in np.flatnonzero(~silent & (share > _USUAL_SHARE)):
+    for sample in np.flatnonzero(~silent & (share > _USUAL_SHARE)).tolist():
         rows = experiment.survey([sample])
         rows = rows[usable[rows]]
         large = rows[size[rows] > np.nanquantile(size[rows], 0.6)]

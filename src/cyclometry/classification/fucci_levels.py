@@ -19,8 +19,8 @@ DARK = 0.15
 """Below this share, nuclei are taken as dark while fitting."""
 _FITTED_ROWS = 3000
 _FEW_LIT = 0.12
-_PRIOR_NUCLEI = 4
-"""The experiment's other stacks weigh as much as this many lit nuclei of a stack's own."""
+_PRIOR_NUCLEI, _PRIOR_DARK_NUCLEI = 4, 100
+"""The experiment's other stacks weigh as much as this many lit, or dark, nuclei of a stack's own."""
 # By whether the channel also has a dark population, which speaks for the bright one being real:
 _LEAST_CONTRAST = {True: 0.7, False: 2.0}
 _WEAKER_THAN_OTHERS = {True: 25.0, False: 10.0}
@@ -87,43 +87,52 @@ def lit_levels(experiment: Experiment, role: str, own: Reading, other: Reading) 
         members = set(batch.samples.tolist())
         group = [stack for stack in stacks(experiment) if stack.sample in members]
         fits = [_fit(experiment, stack, own, other, chromatin) for stack in group]
-        credible = [fit for fit in fits if fit and fit.credible]
-        guides = [fit for fit in credible if fit.two_populations] or credible
-        doubted = [stack.sample for stack, fit in zip(group, fits, strict=True) if fit and fit.doubtful]
-        if not any(fit.two_populations for fit in credible):
+        gains = [_gain(stack, own, chromatin) for stack in group]
+        credible = [(fit, gain) for fit, gain in zip(fits, gains, strict=True) if fit and fit.credible]
+        guides = [(fit, gain) for fit, gain in credible if fit.two_populations]
+        if not guides:
+            doubted = [stack.sample for stack, fit in zip(group, fits, strict=True) if fit and fit.doubtful]
             taken = "lit" if credible else "dark"
             experiment.flag(doubted, f"{role} has no separate lit and dark nuclei, and was taken as {taken}")
-        if not guides:
-            if any(len(stack.rows) for stack in group):
+        if not credible:
+            if group:
                 experiment.notes.append(
                     f"No nucleus is lit by {role}: all are in one state, or it was not imaged."
                 )
             continue
-        usual = _usual(guides)
-        for stack, fit in zip(group, fits, strict=True):
-            weights = stack.depths.chromatin + _settle(fit, usual)
+        usual = _usual(guides or credible)
+        for stack, fit, gain in zip(group, fits, gains, strict=True):
+            weights = stack.depths.chromatin + _settle(fit, usual + gain)
             levels[stack.rows] = stack.depths.expected(weights)
     return levels
 
 
-def _usual(guides: list[_Fit]) -> Floats:
+def _gain(stack: Stack, own: Reading, chromatin: Reading | None) -> Floats:
+    """Weights for the detector's gain against the chromatin's. It can change between days, and the noise shows it."""
+    units = _units([own, chromatin or own], stack.rows)
+    return np.array([np.log(units[0] / units[1]), 0, 0, 0])
+
+
+def _usual(guides: list[tuple[_Fit, Floats]]) -> Floats:
     """The median fit, with each stack counted by its lit nuclei."""
     return np.asarray(
         np.quantile(
-            [fit.weights for fit in guides],
+            [fit.weights - gain for fit, gain in guides],
             0.5,
             axis=0,
-            weights=[min(len(fit.lit), 50) for fit in guides],
+            weights=[min(len(fit.lit), 50) for fit, _ in guides],
             method="inverted_cdf",
         )
     )
 
 
 def _settle(fit: _Fit | None, usual: Floats) -> Floats:
-    if fit is None or not fit.credible:
+    if fit is None:
         return usual
-    if usual[0] - fit.weights[0] > np.log(_DIMMER_THAN_ELSEWHERE[fit.two_populations]):
-        return usual
+    if not fit.credible or usual[0] - fit.weights[0] > np.log(_DIMMER_THAN_ELSEWHERE[fit.two_populations]):
+        # The stack's dark nuclei cannot show how bright a lit one would be, but they fade in the same way.
+        say = len(fit.lit) / (len(fit.lit) + _PRIOR_DARK_NUCLEI)
+        return np.asarray(usual + say * (fit.weights - usual) * [0, 1, 1, 1])
     say = len(fit.lit) / (len(fit.lit) + _PRIOR_NUCLEI)
     return say * fit.weights + (1 - say) * usual
 

@@ -60,7 +60,7 @@ def call_states(experiment: Experiment, model: StateModel, sensor: Sensor | None
         # The user's own classes need not be phases at all, so they stand beside the rules' phases.
         experiment.derived["state"] = pd.Categorical.from_codes(
             probabilities.argmax(axis=1), pd.Index(classes)
-        )  # type: ignore[assignment]
+        )
         experiment.derived["state_confidence"] = confidence
         return lambda calls, nudge: None
 

@@ -44,7 +44,7 @@ def _bodies(points: Floats, diameter_um: float) -> list[Rows]:
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 
-    gaps, nearest = KDTree(points).query(points, _NEIGHBOURS)
+    gaps, nearest = map(np.asarray, KDTree(points).query(points, _NEIGHBOURS))
     one, rank = np.nonzero(gaps < max(1.7 * diameter_um, 1.7 * np.median(gaps[:, 1])))
     links = coo_array((np.ones(len(one), bool), (one, nearest[one, rank])), (len(points), len(points)))
     body = connected_components(links, directed=False)[1]

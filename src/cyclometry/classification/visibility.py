@@ -16,7 +16,7 @@ from cyclometry.vocabulary import Exclusion
 LEAST_CONTRAST = 2.0
 """Of a typical nucleus over its surroundings, in SDs of a pixel's noise."""
 _COLLAPSED = 1.6
-"""A stack whose median nucleus is below this multiple of the least contrast has no usable depth."""
+"""A stack whose median visible nucleus is below this multiple of the least contrast has no usable depth."""
 _FAR_BELOW_OTHERS = 4.0
 _NEIGHBOURS_IN_DEPTH = 15
 
@@ -72,14 +72,15 @@ def _visible_to_um(experiment: Experiment, depth: Floats) -> Floats:
         if len(rows := rows[np.argsort(depth[rows])]):
             bands = np.array_split(rows, int(np.clip(len(rows) // _NEIGHBOURS_IN_DEPTH, 1, 100)))
             medians = np.array([(np.median(depth[band]), np.median(contrast[band])) for band in bands])
-            profiles.append((stack, *medians.T))
+            profiles.append((stack, medians[:, 0], medians[:, 1]))
     others = np.quantile([np.median(typical) for _, _, typical in profiles], 0.75) if profiles else 0.0
 
     collapsed, total = experiment.per_sample(0), experiment.per_sample(0)
     for stack, depths, typical in profiles:
         total[stack.sample] += 1
         # Far below the other stacks, the dimmer nuclei are lost well before the typical one is.
-        if np.median(typical) < np.clip(
+        visible = typical[typical >= least]
+        if not len(visible) or np.median(visible) < np.clip(
             others / _FAR_BELOW_OTHERS, _COLLAPSED * least, 2 * _COLLAPSED * least
         ):
             collapsed[stack.sample] += 1

@@ -12,11 +12,11 @@ from cyclometry.image import Labels, Values
 from cyclometry.kernels.compiled import kernel
 from cyclometry.kernels.neighbourhood import Indices
 
-_DIRECTIONS = np.array([(y, x) for y in range(-4, 5) for x in range(-4, 5) if math.gcd(y, x) == 1], np.int64)
+_DIRECTIONS = np.array([(y, x) for y in range(-6, 7) for x in range(-6, 7) if math.gcd(y, x) == 1], np.int64)
 
 
 def hull_sizes(labels: Labels, boxes: Indices) -> Values:
-    """The voxels whose centres lie in each hull. With 48 directions, large hulls come out up to 1% high."""
+    """The voxels whose centres lie in each hull. With 96 directions, sprawling ones come out a few percent high."""
     return _hull_sizes(labels, boxes, _DIRECTIONS)
 
 

@@ -67,12 +67,13 @@ def local_deviations(image: FloatImage, places: Places, step: int) -> NDArray[np
     _, height, width = image.shape
     deviations = np.empty(len(places), np.float32)
     for voxel in range(len(places)):
-        z, y, x = np.uint32(places[voxel, 0]), np.int64(places[voxel, 1]), np.int64(places[voxel, 2])
+        z, y, x = places[voxel, 0], places[voxel, 1], places[voxel, 2]
         centre = image[z, y, x]
-        total = squares = np.float32(0)
-        for v in (max(y - step, 0), y, min(y + step, height - 1)):
-            for u in (max(x - step, 0), x, min(x + step, width - 1)):
-                difference = image[z, np.uint32(v), np.uint32(u)] - centre
+        total = squares = 0.0
+        for dy in (-step, 0, step):
+            row = image[z, min(max(y + dy, 0), height - 1)]
+            for dx in (-step, 0, step):
+                difference = row[min(max(x + dx, 0), width - 1)] - centre
                 total += difference
                 squares += difference * difference
         deviations[voxel] = math.sqrt(max(squares - total * total / 9, 0.0) / 9)

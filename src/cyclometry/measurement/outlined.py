@@ -49,4 +49,4 @@ class Outlined:
 
 def ratio(above: Values, below: Values) -> Values:
     """NaN where `below` is not positive."""
-    return np.divide(above, below, out=np.full(len(above), np.nan), where=below > 0)
+    return np.asarray(np.divide(above, below, out=np.full(len(above), np.nan), where=below > 0))

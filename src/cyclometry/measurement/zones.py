@@ -58,7 +58,7 @@ class Zone:
         """The mean of the middle half: as robust as a median, but finer than one grey level."""
         running = np.concatenate([[0], np.cumsum(self.ordered(image), dtype=np.float64)])
         first, end = self.starts[:-1] + self.sizes // 4, self.starts[1:] - self.sizes // 4
-        return (running[end] - running[first]) / np.where(end > first, end - first, np.nan)
+        return np.asarray((running[end] - running[first]) / np.where(end > first, end - first, np.nan))
 
     def ordered(self, image: RawImage) -> NDArray[np.float32]:
         """The values, sorted within each nucleus."""

@@ -20,7 +20,7 @@ def _even_offsets(count: int) -> NDArray[np.float64]:
     """Points in a square, of which any first part is evenly spread and the same after a flip."""
     plastic = 1.324717957244746
     quarter = np.arange(1, count // 4 + 1)[:, None] / np.array([plastic, plastic**2]) % 1
-    return (quarter[:, None] * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])).reshape(-1, 2)
+    return np.reshape(quarter[:, None] * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]), (-1, 2))
 
 
 _OFFSETS = _even_offsets(4 * SAMPLES)

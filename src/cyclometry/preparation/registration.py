@@ -86,10 +86,10 @@ def _match(fixed: FloatImage, moving: FloatImage, reach: Values) -> Values:
     if len(voxels) == 0:
         return np.zeros(3)
     random = np.random.default_rng(0)
-    points = np.stack(np.unravel_index(np.sort(random.choice(voxels, _POINTS)), moving.shape), axis=1)
+    places = np.stack(np.unravel_index(np.sort(random.choice(voxels, _POINTS)), moving.shape), axis=1)
     # Points between the voxels keep interpolation from favouring whole-voxel shifts.
-    jitter = random.uniform(-0.5, 0.5, points.shape)
-    points = np.clip(points + jitter, 0, np.array(moving.shape) - 1)
+    jitter = random.uniform(-0.5, 0.5, places.shape)
+    points = np.clip(places + jitter, 0, np.array(moving.shape) - 1)
     rows = (interpolate(moving, points, np.zeros(3)) * (_BINS - 1e-6)).astype(np.int64)
 
     def information(shift: Values) -> float:

@@ -119,7 +119,7 @@ def profile_depth(called: Called) -> pd.DataFrame | None:
             middles = (cells[column].to_numpy(float) // width + 0.5) * width
             rows = pd.DataFrame({"sample": samples, "axis": axis, "depth_um": middles, "phase": phases})
             counts = rows.groupby(list(rows.columns), observed=True).size().unstack(fill_value=0).stack()
-            profiles.append(counts.rename("cells").reset_index())
+            profiles.append(counts.reset_index().set_axis([*rows.columns, "cells"], axis=1))
     table = pd.concat(profiles, ignore_index=True)
     in_band = table.groupby(["sample", "axis", "depth_um"])["cells"].transform("sum")
     return table.assign(phase=table["phase"].astype(str), fraction=table["cells"] / in_band)

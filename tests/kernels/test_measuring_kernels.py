@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+from scipy.spatial import ConvexHull
+from skimage.draw import disk
+from skimage.measure import perimeter_crofton, regionprops
+from skimage.morphology import convex_hull_image
+
+from cyclometry.kernels.geometry import edges, moments, shadows
+from cyclometry.kernels.histograms import interpolate, joint_histogram
+from cyclometry.kernels.neighbourhood import FAR, group_voxels, nearest_object, sample_around
+from cyclometry.kernels.solids import hull_sizes
+from cyclometry.kernels.texture import unravel
+
+seeds = st.integers(0, 10_000)
+depths = st.sampled_from([1, 7])
+
+
+def blobs(seed, depth):
+    noise = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(depth, 40, 44)), (1, 2.5, 2.5))
+    return ndimage.label(noise > np.quantile(noise, 0.8))[0].astype(np.int32)
+
+
+def described(labels):
+    indices, starts = group_voxels(labels, np.flatnonzero(labels), int(labels.max()))
+    return moments(indices, starts, *labels.shape[1:])
+
+
+@given(seeds, depths)
+def test_voxels_are_grouped_by_label_with_their_moments(seed, depth):
+    labels = blobs(seed, depth)
+    indices, starts = group_voxels(labels, np.flatnonzero(labels), int(labels.max()))
+    assert np.array_equal(unravel(indices, 40, 44).T, np.unravel_index(indices, labels.shape))
+    for n, (centre, covariance, box) in enumerate(zip(*described(labels), strict=True)):
+        assert np.array_equal(indices[starts[n] : starts[n + 1]], np.flatnonzero(labels == n + 1))
+        places = np.argwhere(labels == n + 1)
+        assert centre == pytest.approx(places.mean(axis=0))
+        assert covariance == pytest.approx(np.cov(places.T, bias=True), abs=1e-6)
+        assert np.array_equal(box, [places.min(axis=0), places.max(axis=0)])
+
+
+@given(seeds, depths)
+def test_projections_agree_with_scikit_image(seed, depth):
+    labels = blobs(seed, depth)
+    for n, (area, hull, _, _, perimeter, eccentricity) in enumerate(shadows(labels, described(labels)[2])):
+        shadow = np.pad((labels == n + 1).any(axis=0), 1)
+        assert area == shadow.sum()
+        assert perimeter == pytest.approx(perimeter_crofton(shadow))
+        assert eccentricity == pytest.approx(regionprops(shadow.astype(int))[0].eccentricity, abs=1e-5)
+        if np.linalg.matrix_rank(np.argwhere(shadow) - np.argwhere(shadow)[0]) == 2:
+            assert hull == convex_hull_image(shadow, offset_coordinates=False).sum()
+
+
+def test_two_discs_have_a_waist_and_a_kidney_has_only_a_notch():
+    pair, kidney = np.zeros((2, 1, 50, 70), np.int32)
+    pair[0][disk((25, 22), 15)] = pair[0][disk((25, 46), 15)] = 1
+    kidney[0][disk((25, 35), 20)] = 1
+    kidney[0][disk((10, 35), 9)] = 0
+    assert shadows(pair, described(pair)[2])[0, 2:4] == pytest.approx([6, 6], abs=1)
+    notch, waist = shadows(kidney, described(kidney)[2])[0, 2:4]
+    assert notch > 6
+    assert waist == 0
+
+
+@given(seeds)
+def test_solid_hulls_agree_with_qhull(seed):
+    labels = blobs(seed, 7)
+    for n, size in enumerate(hull_sizes(labels, described(labels)[2])):
+        places = np.argwhere(labels == n + 1)
+        assert size >= len(places)
+        if np.linalg.matrix_rank(places - places[0]) == 3:
+            voxels = np.argwhere(np.ones(np.ptp(places, axis=0) + 1)) + places.min(axis=0)
+            planes = ConvexHull(places).equations
+            inside = (voxels @ planes[:, :3].T + planes[:, 3] < 1e-9).all(axis=1).sum()
+            assert inside <= size <= 1.05 * inside + 1
+
+
+def test_edges_count_free_and_shared_sides():
+    labels = np.zeros((1, 8, 10), np.int32)
+    labels[0, 2:5, 2:4], labels[0, 2:5, 4:8] = 1, 2
+    assert edges(labels, labels.astype(np.float32), 2).tolist() == [[7, 3, 7], [11, 3, 22]]
+
+
+@given(seeds, depths)
+def test_the_nearest_object_is_within_the_chamfer_error(seed, depth):
+    labels, spacing, reach = blobs(seed, depth), (2.0, 0.5, 0.5), 4.0
+    owner, distance = nearest_object(labels, spacing, reach)
+    exact = ndimage.distance_transform_edt(labels == 0, spacing)
+    near = distance < FAR
+    assert near[exact < reach / 1.6].all()
+    found = distance[near] * reach / FAR
+    assert (found >= 0.98 * exact[near]).all()
+    assert (found <= (1.1 if depth == 1 else 1.5) * exact[near]).all()
+    to_first = ndimage.distance_transform_edt(labels != 1, spacing)
+    assert (to_first[near & (owner == 1)] <= 1.02 * distance[near & (owner == 1)] * reach / FAR).all()
+
+
+def test_samples_are_free_voxels_of_the_centres_plane():
+    free = np.zeros((2, 30, 30), bool)
+    free[0, :, 20:] = True
+    offsets = np.random.default_rng(0).uniform(-1, 1, (200, 2))
+    samples = sample_around(free, np.array([[0, 10, 10], [1, 10, 10]]), 4, offsets, 16)
+    assert free.ravel()[samples[0]].all()
+    assert (samples[1] == -1).all()
+
+
+@given(seeds)
+def test_interpolation_agrees_with_scipy(seed):
+    random = np.random.default_rng(seed)
+    image, points = random.random((4, 6, 7), np.float32), random.uniform(-1, 6, (100, 3))
+    shift = random.normal(size=3)
+    expected = ndimage.map_coordinates(image, (points + shift).T, order=1, cval=np.nan)
+    assert interpolate(image, points, shift) == pytest.approx(expected, abs=1e-5, nan_ok=True)
+
+
+def test_a_level_is_shared_between_its_two_bins():
+    counts = joint_histogram(np.array([0, 2, 1]), np.array([0.25, 1.0, np.nan]), 3)
+    assert counts.tolist() == [[0.5, 0.5, 0, 0], [0, 0, 0, 0], [0, 0, 1, 0]]
