@@ -12,6 +12,7 @@ from cyclometry.cli.classify import classify
 from cyclometry.cli.demo import demo
 from cyclometry.cli.export import export
 from cyclometry.cli.inspect import inspect
+from cyclometry.cli.review import review
 from cyclometry.cli.run import run
 from cyclometry.cli.segment import segment
 from cyclometry.errors import CyclometryError
@@ -27,7 +28,7 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
 )
-_COMMANDS: tuple[Callable[..., object], ...] = (demo, inspect, run, segment, classify, export)
+_COMMANDS: tuple[Callable[..., object], ...] = (demo, inspect, run, segment, classify, review, export)
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 for group in (train.app, evaluate.app):

@@ -144,6 +144,7 @@ def _fractions(
 ) -> pd.DataFrame:
     counts = counts[counts.any(axis=1)]
     is_cell = np.array(classes) != NOT_A_CELL
+    truth = joint / joint.sum(axis=2, keepdims=True)
     tables = []
     whole = counts.sum().to_frame(ALL_SAMPLES if len(counts) > 1 else counts.index[0]).T
     starts = range(0, len(counts), _SAMPLES_AT_ONCE) if len(counts) > 1 else ()
@@ -151,10 +152,8 @@ def _fractions(
         cells = part.to_numpy(float)
         calls = np.concatenate([cells[None], random.gamma(cells + 0.5, size=(_DRAWS, *cells.shape))])
         calls /= calls.sum(axis=2, keepdims=True)
-        if part is whole:
-            shares = calls @ (joint / joint.sum(axis=2, keepdims=True))
-        else:
-            shares = _explain(calls, joint, random)
+        # The audit was drawn from the whole, so there its shares apply as they are.
+        shares = calls @ truth if part is whole else _explain(calls, joint, random)
         shares = shares[..., is_cell] / np.maximum(shares[..., is_cell].sum(axis=2, keepdims=True), 1e-12)
         low, high = np.quantile(shares[1:], _TAILS, axis=0)
         phases = np.array(classes)[is_cell]

@@ -1,0 +1,1 @@
+"""A napari plugin that opens a results folder. It needs the `napari` extra."""

@@ -1,0 +1,81 @@
+"""What napari calls: a reader for results folders, and a panel that chooses the field."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from cyclometry.napari.layers import SOURCE, Layer, field_layers, shown_fields
+from cyclometry.report.palette import PHASES
+from cyclometry.results.opened import Results, open_results
+from cyclometry.results.record import RECORD_NAME
+
+
+def get_reader(path: str | list[str]) -> Callable[[str], list[Layer]] | None:
+    return _read if isinstance(path, str) and (_folder(path) / RECORD_NAME).is_file() else None
+
+
+def field_chooser() -> Any:
+    """A list of the open folder's fields, and the key to the colours."""
+    import napari
+    from magicgui.widgets import ComboBox, Container, Label
+
+    viewer = napari.current_viewer()
+    key = Label(value="Open a results folder with File > Open Folder.")
+
+    def own_layers() -> list[Any]:
+        return [layer for layer in viewer.layers if SOURCE in layer.metadata]
+
+    def fields(_: Any) -> list[str]:
+        return shown_fields(_opened(own_layers()[-1].metadata[SOURCE])) if own_layers() else []
+
+    def follow(_: Any = None) -> None:
+        if layers := own_layers():
+            results = _opened(layers[-1].metadata[SOURCE])
+            with chooser.changed.blocked():
+                chooser.reset_choices()
+                chooser.value = layers[-1].metadata["field"]
+            phases = [phase for phase in PHASES if phase in results.samples]
+            key.value = "<br>".join(
+                f'<span style="color: {PHASES[phase]}">■</span> {phase}' for phase in phases
+            )
+
+    def show(field: str | None) -> None:
+        if (old := own_layers()) and field not in (None, old[-1].metadata["field"]):
+            new = field_layers(_opened(old[-1].metadata[SOURCE]), str(field))
+            for data, options, kind in new:
+                getattr(viewer, f"add_{kind}")(data, **options)
+            for layer in old:
+                viewer.layers.remove(layer)
+            # While the old layers were there, napari numbered the names that recur.
+            for layer, (_, options, _) in zip(own_layers(), new, strict=True):
+                layer.name = options["name"]
+            viewer.reset_view()
+
+    chooser = ComboBox(label="Field", choices=fields)
+    chooser.changed.connect(show)
+    viewer.layers.events.inserted.connect(follow)
+    follow()
+    return Container(widgets=[chooser, key])
+
+
+def _read(path: str) -> list[Layer]:
+    import napari
+
+    _opened.cache_clear()
+    results = _opened(str(_folder(path).absolute()))
+    layers = field_layers(results, shown_fields(results)[0])
+    if viewer := napari.current_viewer():
+        viewer.dims.ndisplay = layers[-1][0].ndim
+        viewer.scale_bar.visible = True
+        viewer.window.add_plugin_dock_widget("cyclometry", "Fields")
+    return layers
+
+
+@lru_cache(maxsize=1)
+def _opened(folder: str) -> Results:
+    return open_results(folder)
+
+
+def _folder(path: str) -> Path:
+    return Path(path).parent if Path(path).name == RECORD_NAME else Path(path)

@@ -1,0 +1,126 @@
+"""The counts for any position of one gate, quickly enough to follow a pointer.
+
+The rows are called twice more, with the gate at each end of its range. A cell that the gate passes on its way
+to one end takes the call that it has there. That leaves out only what a whole sample decides together, such
+as whether a marker has any signal; `Gating.outcome` has the last word.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cyclometry.classification.gates import EVERYWHERE, Gate
+from cyclometry.errors import SettingsError
+from cyclometry.pipeline.gating import NOT_COUNTED, Counts, Gating, Outcome
+
+_DNA_GATES = ("g1_from", "s_from", "g2_from", "polyploid_from")
+_DNA_RANGE = (0.5, 9.0)
+_MEASUREMENTS = {"clump_concavity": "concavity", "doublet_waist": "waist"}
+_TAIL = 0.002
+_BINS = 120
+
+
+@dataclass(frozen=True)
+class Histogram:
+    edges: NDArray[np.float64]
+    counts: Counts
+    """(bin, phase)"""
+    is_log: bool
+
+
+def axis_of(gating: Gating, gate: Gate) -> str | None:
+    """The column that the gate cuts, if there is one."""
+    if not gate.portable:
+        return None
+    if gate.name in _DNA_GATES:
+        return "dna_content"
+    column = _MEASUREMENTS.get(gate.name, f"{gate.name.removesuffix('_widths')}_over_gate")
+    return column if column in gating.results.cells or column in gating.results.features else None
+
+
+class Sweep:
+    def __init__(self, gating: Gating, saved: Outcome, gate: Gate) -> None:
+        column = axis_of(gating, gate)
+        if column is None:
+            raise SettingsError(
+                f"{gate.name} cuts no single measurement, so it cannot be dragged. Type its value."
+            )
+        self.gate, self._gating, self._saved = gate, gating, saved
+        self.samples = self._members(column)
+        results = gating.results
+        table = results.cells if column in results.cells else results.features
+        self._is_log = column.endswith("_over_gate")
+        values = table[column].to_numpy(np.float32, na_value=np.nan)
+        if self._is_log:
+            values = values * np.float32(_as_written(results.gates, gate))
+        rows = np.flatnonzero(self.samples[gating.sample_of_row] & np.isfinite(values))
+        if not len(rows):
+            raise SettingsError(f"No cell is measured against {gate.name} here. Type its value.")
+        self._rows = rows[np.argsort(values[rows])]
+        self._values = values[self._rows]
+        self.low, self.high = self._range()
+        self._lowered, self._raised = (
+            gating.outcome(gate, end).phases[self._rows] for end in (self.low, self.high)
+        )
+        self._own, self._sample = saved.phases[self._rows], gating.sample_of_row[self._rows]
+
+    def counts(self, value: float) -> Counts:
+        first, last = np.searchsorted(self._values, np.float32(sorted((value, self.gate.value))))
+        moved = (self._lowered if value < self.gate.value else self._raised)[first:last]
+        samples, count = self._sample[first:last], self._gating.count
+        return self._saved.counts + count(samples, moved) - count(samples, self._own[first:last])
+
+    def nearest(self, value: float, count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The rows just below and just above `value`, the nearest first, of cells whose call it decides."""
+        places = np.flatnonzero(self._lowered != self._raised)
+        cut = np.searchsorted(places, np.searchsorted(self._values, np.float32(value)))
+        return self._rows[places[:cut][::-1][:count]], self._rows[places[cut : cut + count]]
+
+    def histogram(self) -> Histogram:
+        """Of the counted cells, by their saved call. What lies below a logarithmic range is in its first bin."""
+        low, high = _DNA_RANGE if self.gate.name in _DNA_GATES else (self.low, self.high)
+        if self._is_log:
+            low, high = low / 2, max(high, float(self._values[-1 - len(self._values) // 5000])) * 1.1
+        elif self.gate.name in _DNA_GATES:
+            high = max(min(high, float(np.quantile(self._values, 0.99)) * 1.15), 1.15 * self.gate.value, 5.5)
+        edges = (np.geomspace if self._is_log else np.linspace)(low, high, _BINS + 1)
+        bins = np.maximum(np.searchsorted(edges, self._values) - 1, 0)
+        counts = np.bincount(bins * (NOT_COUNTED + 1) + self._own, minlength=(_BINS + 1) * (NOT_COUNTED + 1))
+        return Histogram(edges, counts.reshape(_BINS + 1, -1)[:_BINS, :NOT_COUNTED], self._is_log)
+
+    def _members(self, column: str) -> NDArray[np.bool_]:
+        """The samples of the gate's batch, but for those whose marker is gated by hand in its own units."""
+        names: pd.Series[str] = self._gating.results.samples["sample"]
+        members = (names.map(self._saved.batches) == self.gate.scope) | (self.gate.scope == EVERYWHERE)
+        if self.gate.name.endswith("_widths"):
+            role, chosen = column.removesuffix("_over_gate"), self._gating.overrides.gates
+            by_hand = [scope for scope, values in chosen.items() if role in values]
+            members &= ~names.isin(by_hand) & {self.gate.scope, EVERYWHERE}.isdisjoint(by_hand)
+        return members.to_numpy(bool)
+
+    def _range(self) -> tuple[float, float]:
+        value = self.gate.value
+        if self.gate.name in _DNA_GATES:
+            others = {gate.name: gate.value for gate in self._saved.gates if gate.scope == self.gate.scope}
+            stops = [
+                min(_DNA_RANGE[0], value),
+                *map(others.__getitem__, _DNA_GATES),
+                max(_DNA_RANGE[1], value),
+            ]
+            place = _DNA_GATES.index(self.gate.name)
+            return stops[place], stops[place + 2]
+        # A few cells stay above the top, since a marker that lights none is taken to have failed.
+        high = max(float(np.quantile(self._values, 1 - _TAIL)), 1.25 * value, 1e-3)
+        if not self._is_log:
+            return 0.0, high
+        low = min(1.0 if self.gate.name.endswith("_widths") else 0.01, high / 30)
+        return (min(low, value / 2) if value > 0 else low), high
+
+
+def _as_written(gates: list[Gate], gate: Gate) -> float:
+    """The value that the table of cells was made with, which gates.toml may have been edited away from."""
+    return next(
+        (each.value for each in gates if (each.name, each.scope) == (gate.name, gate.scope)), gate.value
+    )

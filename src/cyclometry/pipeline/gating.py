@@ -1,0 +1,110 @@
+"""Trying a gate at another value, and keeping it, or an exclusion, in gates.toml."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cyclometry.classification.assay import PHASES
+from cyclometry.classification.gates import Gate, Overrides
+from cyclometry.errors import SettingsError
+from cyclometry.files import write_text
+from cyclometry.pipeline.progress import Progress
+from cyclometry.pipeline.reclassifying import analysed, reclassify
+from cyclometry.pipeline.second_half import call_rows, design_of
+from cyclometry.results.field_files import TABLE_SHEET, read_rows
+from cyclometry.results.folder import claimed
+from cyclometry.results.gates_edits import Kind, set_exclusion, set_gate
+from cyclometry.results.opened import GATES, Results
+from cyclometry.statistics.counting import counted_rows
+
+NOT_COUNTED = len(PHASES)
+
+Counts = NDArray[np.int64]
+"""(sample, phase), with the samples in the order of `Results.samples`."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The calls under one set of gates."""
+
+    phases: NDArray[np.int8]
+    """By row: its place in `PHASES`, or `NOT_COUNTED`."""
+    counts: Counts
+    gates: list[Gate]
+    batches: dict[str, str]
+    """By sample."""
+
+
+class Gating:
+    """Calls the rows of a results folder again, and writes nothing."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self._record = analysed(results.folder)
+        is_table = self._record.source == "table"
+        carried = read_rows(results.folder / TABLE_SHEET).to_pandas() if is_table else None
+        self._design = design_of(self._record, results.folder, carried)
+        sample = results.cells["sample"].astype("category").cat
+        numbers = results.samples.set_index("sample").index.get_indexer(sample.categories)
+        self.sample_of_row: NDArray[np.intp] = numbers[sample.codes.to_numpy()]
+
+    @property
+    def overrides(self) -> Overrides:
+        return self._design.overrides
+
+    def outcome(self, gate: Gate | None = None, value: float | None = None) -> Outcome:
+        """With `gate` at `value`, or automatic if that is None."""
+        gates = {scope: dict(values) for scope, values in self.overrides.gates.items()}
+        if gate is not None:
+            gates.setdefault(gate.scope, {}).pop(gate.name, None)
+            if value is not None:
+                gates[gate.scope][gate.name] = value
+        design = replace(self._design, overrides=replace(self.overrides, gates=gates))
+        called, _ = call_rows(self._record, design, self.results.features)
+        codes = called.cells["phase"].cat.codes.to_numpy()
+        phases = np.where(counted_rows(called.cells), codes, NOT_COUNTED).astype(np.int8)
+        batches = {str(sample): batch for sample, batch in called.peaks["batch"].items()}
+        return Outcome(phases, self.count(self.sample_of_row, phases), called.gates, batches)
+
+    def count(self, samples: NDArray[np.intp], phases: NDArray[np.int8]) -> Counts:
+        width = NOT_COUNTED + 1
+        counts = np.bincount(samples * width + phases, minlength=len(self.results.samples) * width)
+        return counts.reshape(-1, width)[:, :NOT_COUNTED]
+
+
+def keep_gate(results: Results, name: str, scope: str, value: float | None, progress: Progress) -> Results:
+    """Write a gate under [set], or with None take it out, and call the phases again."""
+    return _changed(results.folder, lambda path: set_gate(path, name, scope, value), progress)
+
+
+def keep_exclusion(
+    results: Results, kind: Kind, name: str, reason: str | None, progress: Progress
+) -> Results:
+    """Leave a sample or a field out, or with no reason count it again."""
+    known = (
+        results.samples["sample"].tolist() if kind == "samples" else [f.field for f in results.record.fields]
+    )
+    if reason is not None and name not in known:
+        raise SettingsError(
+            f"{name!r} is none of this experiment's {kind}. Their names are like {known[0]!r}."
+        )
+    if reason is not None and not reason.strip():
+        raise SettingsError("Say why it is left out, since the report gives the reason.")
+    why = reason and " ".join(reason.split())
+    return _changed(results.folder, lambda path: set_exclusion(path, kind, name, why), progress)
+
+
+def _changed(folder: Path, change: Callable[[Path], None], progress: Progress) -> Results:
+    """A change that the calls refuse is taken back, so that it cannot block the next one."""
+    path = folder / GATES
+    with claimed(folder):
+        before = path.read_text(encoding="utf-8-sig")
+        change(path)
+    try:
+        return reclassify(folder, progress=progress)
+    except SettingsError:
+        write_text(path, before)
+        raise

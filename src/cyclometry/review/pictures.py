@@ -1,0 +1,142 @@
+"""Pixels for the page, which colours them itself, so that contrast and channels change at once."""
+
+import json
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from math import prod
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cyclometry.errors import CyclometryError, ResultsError, SettingsError
+from cyclometry.image import WHOLE, Labels, RawImage, Region
+from cyclometry.report.looks import field_backgrounds
+from cyclometry.results.labels import read_labels
+from cyclometry.results.opened import Results
+from cyclometry.results.record import FieldRecord
+from cyclometry.results.sources import THUMBNAIL_COLUMNS, Sources, region_around
+from cyclometry.results.thumbnails import MOST_PIXELS, Thumbnails
+
+WIDEST_PX = 4096
+"""The most of a field that is read for one view."""
+_SHOWN_PX, _PATCH_PX = 1100, 160
+_PATCH_DIAMETERS = 2.0
+
+
+def slab(header: Mapping[str, Any], channels: Mapping[str, RawImage], labels: Labels) -> bytes:
+    """The length of a JSON header, the header, each channel as float32, and the labels as int32; all (z, y, x)."""
+    text = json.dumps({**header, "roles": list(channels), "shape": labels.shape}).encode()
+    text += b" " * (-len(text) % 4)
+    arrays = [*(image.astype("<f4") for image in channels.values()), labels.astype("<i4")]
+    return b"".join([len(text).to_bytes(4, "little"), text, *(array.tobytes() for array in arrays)])
+
+
+class Pictures:
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        self._sources = Sources(results.record)
+        self._whole = lru_cache(maxsize=2)(lambda name: self._read(results.field(name), WHOLE))
+
+    def warm_up(self) -> None:
+        """Find the images, which takes seconds on a screen, before the first picture is asked for."""
+        if self._results.record.source == "images" and len(self._results.cells):
+            self._backgrounds  # noqa: B018
+            self.patch(0)
+
+    def thumbnails(self, rows: NDArray[np.intp]) -> bytes:
+        """One plane per row. Where the images are gone, the kept thumbnails serve, and the rest stay black."""
+        roles, size = self._results.record.roles, MOST_PIXELS
+        pixels = np.zeros((len(roles), len(rows), size, size), np.float32)
+        cells = self._results.cells.iloc[rows]
+        measures, found = cells[THUMBNAIL_COLUMNS], np.zeros(len(rows), bool)
+        for field, places in cells.groupby("field", observed=True).indices.items():
+            cut = self._thumbnails_of(str(field), measures.take(places))
+            place_of = dict(zip(cells["label"].to_numpy()[places], places, strict=True))
+            for label, tiles in zip(cut.labels, cut.pixels, strict=True) if cut else ():
+                found[place_of[label]] = True
+                for role, tile in zip(cut.channels, tiles, strict=True):
+                    if role in roles:
+                        even = tile - self._backgrounds[role].get(field, 0)
+                        pixels[roles.index(role), place_of[label]] = cv2.resize(even, (size, size))
+        return slab(
+            {"found": found.tolist()},
+            dict(zip(roles, pixels, strict=True)),
+            np.zeros(pixels.shape[1:], np.int32),
+        )
+
+    def patch(self, row: int) -> bytes:
+        """A cell and its surroundings, with nothing that tells its field or its call."""
+        cell = self._results.cells.iloc[row]
+        record = self._record(cell["field"])
+        assert record.spacing_um
+        centre_um = cell[["z_um", "y_um", "x_um"]].to_numpy(float)
+        reach_um = max(_PATCH_DIAMETERS * (record.diameter_um or 0), 0.8 * cell["length_um"])
+        region = region_around(record, centre_um, reach_um)
+        header, channels, labels = self._cut(record, region, _PATCH_PX, cached=False)
+        centre = (centre_um / record.spacing_um - header.pop("origin")) / [
+            1,
+            header["stride"],
+            header["stride"],
+        ]
+        return slab(
+            header | {"label": int(cell["label"]), "centre": centre.tolist(), "reachUm": float(reach_um)},
+            channels,
+            labels,
+        )
+
+    def window(self, field: str, region: Region) -> bytes:
+        """A plane, or a cut through a stack, with the row and the call of each nucleus in it."""
+        record = self._record(field)
+        assert record.shape
+        z, y, x = (slice(*part.indices(size)[:2]) for part, size in zip(region, record.shape, strict=True))
+        sizes = [part.stop - part.start for part in (z, y, x)]
+        if min(sizes) != 1 or max(sizes[1:]) > WIDEST_PX:
+            raise SettingsError(f"A view is one plane of the field, up to {WIDEST_PX} pixels wide.")
+        header, channels, labels = self._cut(record, (z, y, x), _SHOWN_PX, cached=True)
+        rows = np.flatnonzero((self._results.cells["field"] == field).to_numpy())
+        cells = self._results.cells.iloc[rows]
+        nuclei = np.column_stack([cells["label"], rows, cells["phase"].cat.codes, cells["excluded"].notna()])
+        return slab(header | {"nuclei": nuclei[np.isin(nuclei[:, 0], labels)].tolist()}, channels, labels)
+
+    def _record(self, field: str) -> FieldRecord:
+        record = self._results.field(field)
+        if record.shape is None or record.problem:
+            raise ResultsError(f"{field} has no picture: {record.problem or 'it came from a table'}")
+        return record
+
+    def _cut(
+        self, record: FieldRecord, region: Region, most_px: int, *, cached: bool
+    ) -> tuple[dict[str, Any], dict[str, RawImage], Labels]:
+        assert record.shape and record.spacing_um
+        if cached and prod(record.shape) <= self._results.record.settings.block_voxels:
+            whole, labels = self._whole(record.field)
+            channels, labels = {role: image[region] for role, image in whole.items()}, labels[region]
+        else:
+            channels, labels = self._read(record, region)
+        stride = -(-max(labels.shape[1:]) // most_px)
+        header = {"origin": [part.start for part in region], "stride": stride, "spacingUm": record.spacing_um}
+        even = {
+            role: image[:, ::stride, ::stride].astype(np.float32)
+            - self._backgrounds[role].get(record.field, 0)
+            for role, image in channels.items()
+        }
+        return header, even, labels[:, ::stride, ::stride]
+
+    def _read(self, record: FieldRecord, region: Region) -> tuple[dict[str, RawImage], Labels]:
+        labels = self._results.files(record.field).labels
+        return self._sources.pixels(record, region), read_labels(labels, region)
+
+    def _thumbnails_of(self, field: str, rows: pd.DataFrame) -> Thumbnails | None:
+        try:
+            return self._sources.thumbnails(self._record(field), None, rows)
+        except CyclometryError:
+            path = self._results.files(field).thumbnails
+            kept = Thumbnails.load(path) if path.is_file() else None
+            return kept and kept.select(np.isin(kept.labels, rows["label"]))
+
+    @cached_property
+    def _backgrounds(self) -> dict[str, dict[Any, float]]:
+        return field_backgrounds(self._results)

@@ -1,0 +1,67 @@
+// Talking to the server. Addresses are relative, so each carries the token in the page's own.
+
+import { make, modal } from "./dom.js";
+
+/** What the server last said about the experiment. */
+export const experiment = {};
+
+async function send(path, body) {
+  const headers = { "Content-Type": "application/json" };
+  if (experiment.edition) headers.Edition = experiment.edition;
+  const options = body === undefined ? { headers } : { headers, method: "POST", body: JSON.stringify(body) };
+  const response = await fetch(`api/${path}`, options).catch(() => {
+    throw new Error("The server does not answer, so that was not done. Start cyclometry review again.");
+  });
+  if (response.ok) return response;
+  const { error } = await response.json().catch(() => ({}));
+  const words = error ?? "The server could not do that. Look at the terminal in which it runs.";
+  throw Object.assign(new Error(words), { isConflict: response.status === 409 });
+}
+
+export const call = async (path, body) => (await send(path, body)).json();
+
+/** Channels and labels as flat (z, y, x) arrays, with the facts of their header. */
+export async function slab(path, body) {
+  const buffer = await (await send(path, body)).arrayBuffer();
+  const length = new DataView(buffer).getUint32(0, true);
+  const header = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
+  const voxels = header.shape.reduce((product, size) => product * size);
+  const start = (place) => 4 + length + 4 * voxels * place;
+  const channels = header.roles.map((role, place) => [role, new Float32Array(buffer, start(place), voxels)]);
+  const labels = new Int32Array(buffer, start(channels.length), voxels);
+  return { ...header, channels: Object.fromEntries(channels), labels };
+}
+
+export async function refresh() {
+  Object.assign(experiment, await call("experiment"));
+  dispatchEvent(new Event("experiment"));
+}
+
+/** A call that may take minutes. The page waits, shows the progress, and takes up the new results. */
+export async function job(title, path, body) {
+  const [step, bar] = [make("p.note", "Starting"), make("progress")];
+  const dialog = modal(make("h3", title), step, bar);
+  dialog.oncancel = (event) => event.preventDefault();
+  const timer = setInterval(async () => {
+    const status = await call("status").catch(() => ({}));
+    step.textContent = status.step || step.textContent;
+    if (status.total) Object.assign(bar, { max: status.total, value: status.done });
+    else bar.removeAttribute("value");
+  }, 400);
+  try {
+    const answer = await call(path, body);
+    await refresh();
+    return answer;
+  } finally {
+    clearInterval(timer);
+    dialog.close();
+  }
+}
+
+/** What is on show lives in the address, so that Back works and a view can be opened in a second tab. */
+export const address = (view, state) => `#${view}${state ? `/${encodeURIComponent(JSON.stringify(state))}` : ""}`;
+export const go = (view, state) => (location.hash = address(view, state));
+export const remember = (view, state) => history.replaceState(null, "", address(view, state));
+
+export const colourOf = (call) => experiment.colours[call];
+export const sampleLabel = (name) => experiment.samples.find((sample) => sample.name === name)?.label ?? name;

@@ -1,0 +1,167 @@
+// Gates: drag or type a threshold, watch the fractions and the cells beside it, and keep it or not.
+
+import { call, colourOf, experiment, go, job, remember } from "./api.js";
+import { INK, drawAxes, drawBars, scale, tallest } from "./axes.js";
+import { button, card, clamp, draggable, fill, latest, make, menu, note, rounded, shown, surface, toast } from "./dom.js";
+import { exclusionList } from "./exclusions.js";
+import { shareTable } from "./shares.js";
+import { tiles } from "./tiles.js";
+
+const TITLES = {
+  g1_from: "Sub-G1 to G1",
+  s_from: "G1 to S",
+  g2_from: "S to G2",
+  polyploid_from: "G2 to polyploid",
+  two_n: "Place of 2N",
+  sample_two_n: "Place of 2N",
+  clump_concavity: "Notch of a clump",
+  doublet_waist: "Waist of a doublet",
+};
+
+function titleOf({ name }) {
+  const channel = experiment.channels.find(({ role }) => role === name.replace(/_widths$/, ""))?.name;
+  const words = name.replace(/_widths$/, " positive").replaceAll("_", " ");
+  return TITLES[name] ?? (channel ? `${channel} positive` : words[0].toUpperCase() + words.slice(1));
+}
+
+export async function gates(page, given = {}) {
+  const { gates: all, counts: saved } = await call("gates");
+  const again = () => dispatchEvent(new Event("hashchange"));
+  const scopes = [...new Set(all.map((gate) => gate.scope))];
+  const isAsked = (gate) => gate.name === given.name && gate.scope === given.scope;
+  const inScope = all.filter((gate) => gate.scope === given.scope);
+  const isMain = (gate) => gate.axis?.endsWith("_over_gate") || gate.name === "s_from";
+  const gate = all.find(isAsked) ?? inScope.find(isMain) ?? inScope[0] ?? all.find(isMain) ?? all[0];
+  const side = make("aside");
+  const work = make("div.work");
+  page.classList.add("sided");
+  fill(page, side, work);
+
+  const entry = (each) =>
+    make(
+      "button.gate",
+      { ariaCurrent: each === gate ? "true" : null, onclick: () => go("gates", { name: each.name, scope: each.scope }) },
+      make("span", titleOf(each)),
+      each.set !== null && make("span.badge", "yours"),
+      make("small", shown(each.value)),
+    );
+  const listed = all.filter((each) => each.scope === gate.scope);
+  const scopeNames = scopes.map((scope) => [scope, scope === "all" ? "Whole experiment" : scope]);
+  fill(
+    side,
+    card(
+      "Gates",
+      scopes.length > 1 && make("div.filters", menu("Batch", scopeNames, gate.scope, (scope) => go("gates", { name: gate.name, scope }))),
+      listed.filter((each) => each.axis).map(entry),
+      listed.some((each) => each.axis) && listed.some((each) => !each.axis) && make("hr"),
+      listed.filter((each) => !each.axis).map(entry),
+    ),
+    await exclusionList(again),
+  );
+  if (!gate) return void fill(work, card("", make("div.empty", note("These results have no gates."))));
+  remember("gates", { name: gate.name, scope: gate.scope });
+  return editor(work, gate, saved, again);
+}
+
+async function editor(work, gate, saved, again) {
+  const named = { name: gate.name, scope: gate.scope };
+  fill(work, card(titleOf(gate), make("div.empty", note("Calling the cells at both ends of this gate…"))));
+  const sweep = gate.axis && (await call("gate/open", named).catch((error) => void toast(error.message, true)));
+  const members = sweep?.samples ?? [...saved.keys()];
+  const canvas = make("canvas.histogram", { tabIndex: 0, role: "slider", ariaLabel: `${titleOf(gate)} gate` });
+  const input = make("input", { type: "number", step: "any", required: true, ariaLabel: "Value" });
+  const [shares, near, checked] = [make("div"), make("div.near"), make("small")];
+  const [save, discard] = [button("Save", () => keep(value), ".primary"), button("Discard", () => settle(gate.value))];
+  let value = gate.value;
+  let x;
+
+  function draw() {
+    input.value = value === gate.value ? rounded(value) : value;
+    save.disabled = discard.disabled = value === gate.value;
+    if (!sweep) return;
+    canvas.ariaValueNow = value;
+    const { context, width, height } = surface(canvas);
+    x = scale([sweep.edges[0], sweep.edges.at(-1)], [14, width - 14], sweep.log);
+    // Heights are square roots, so that the few cells near a gate show beside the peaks.
+    const y = { ...scale([0, Math.sqrt(tallest(sweep.bins))], [height - 42, 26]), ticks: [] };
+    drawBars(context, sweep.bins, x, y, experiment.phases.map(colourOf), Math.sqrt);
+    drawAxes(context, x, y, gate.axis === "dna_content" ? "DNA content (N)" : gate.unit);
+    const [at, was] = [value, gate.value].map((each) => clamp(x.at(each), x.start, x.stop));
+    context.fillStyle = "#1c25301c";
+    context.fillRect(was, y.stop, at - was, y.start - y.stop);
+    context.fillStyle = INK;
+    context.fillRect(at - 1, 18, 2, y.start - 18);
+    const left = clamp(at - 32, 0, width - 64);
+    context.beginPath();
+    context.roundRect(left, 1, 64, 20, 10);
+    context.fill();
+    Object.assign(context, { fillStyle: "white", textAlign: "center", textBaseline: "middle" });
+    context.fillText(`‹  ${shown(value)}  ›`, left + 32, 11.5);
+  }
+
+  const showNearest = latest(async ({ below, above }) => {
+    const open = (cell) => go("fields", { row: cell.row });
+    const sides = [below, above].map((cells) => tiles(cells, null, open));
+    await Promise.all(sides.map((side) => side.painted));
+    const titles = ["Just below", "Just above"];
+    fill(near, sides.map(({ elements }, side) => make("div", make("h4", titles[side]), make("div.tiles", elements.length ? elements : note("None")))));
+  });
+
+  let exactFor = value;
+  const follow = latest(async () => {
+    const moved = await call("gate/move", { ...named, value: clamp(value, sweep.low, sweep.high) });
+    if (exactFor !== value) fill(shares, shareTable(moved.counts, saved, members));
+    if (experiment.hasImages) showNearest(moved);
+  });
+  const check = latest(async () => {
+    const tried = value;
+    const { counts } = tried === gate.value ? { counts: saved } : await call("gate/try", { ...named, value: tried });
+    if (tried !== value) return;
+    exactFor = tried;
+    checked.textContent = tried === gate.value ? "as saved" : "as they would be saved";
+    fill(shares, shareTable(counts, saved, members));
+  });
+
+  function move(to) {
+    [value, exactFor, checked.textContent] = [to, null, "preview"];
+    draw();
+    if (sweep) follow();
+  }
+
+  function settle(to) {
+    move(to);
+    return check();
+  }
+
+  async function keep(to) {
+    try {
+      await job(to === null ? "Going back to automatic" : "Saving the gate", "gate/save", { ...named, value: to, expected: gate.set });
+      toast(to === null ? "The gate is automatic again." : "Saved to gates.toml. The tables and the report are up to date.");
+      again();
+    } catch (error) {
+      if (error.isConflict) again();
+      throw error;
+    }
+  }
+
+  const under = (place) => clamp(rounded(x.value(place), 3), sweep.low, sweep.high);
+  draggable(canvas, (at) => move(under(at.x)), (at) => settle(under(at.x)));
+  canvas.onkeydown = (event) => {
+    const step = { ArrowLeft: -8, ArrowRight: 8 }[event.key];
+    if (step) settle(under(x.at(value) + step));
+  };
+  input.oninput = () => (save.disabled = false);
+  input.onchange = () => (input.value === "" ? draw() : settle(input.valueAsNumber));
+
+  const automatic = gate.set !== null && button("Back to automatic", () => keep(null));
+  const tools = make("div.tools", input, !sweep && make("small", gate.unit), automatic, discard, save);
+  const how = gate.set === null ? `Found: ${gate.how}.` : `Set by you, as ${gate.name} in gates.toml.`;
+  const hint = sweep ? " Drag the line. Bars are the saved calls, on a square-root scale." : " Type a value to try it.";
+  fill(
+    work,
+    card("", make("div.heading", make("h3", titleOf(gate)), tools), sweep && canvas, note(how, hint), sweep && experiment.hasImages && near),
+    card(["Fractions", checked], shares),
+  );
+  await settle(value);
+  return { resize: draw };
+}
