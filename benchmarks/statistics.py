@@ -66,7 +66,7 @@ def curve_rows(count):
         risen, back = (1 - 1 / (1 + (doses / middle) ** hill) for middle in (ec50 / 3, 5 * ec50))
         truth = {"sigmoid": risen, "flat": 0 * risen, "bell": risen - back}[shape]
         if proportional:
-            return ec50 / 3, fit_curve(doses, (1 - 0.8 * truth) * random.lognormal(0, 0.1, len(doses)), 0.2)
+            return ec50 / 3, fit_curve(doses, (1 - 0.8 * truth) * random.lognormal(0, 0.1, len(doses)), 0.25)
         return ec50 / 3, fit_curve(doses, 0.1 + 0.35 * truth + random.normal(0, 0.02, len(doses)), 0.02, 1)
 
     cases = [

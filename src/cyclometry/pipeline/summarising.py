@@ -13,6 +13,7 @@ from cyclometry.statistics.analysis import analyse
 from cyclometry.statistics.fractions import summarise
 from cyclometry.statistics.histogram_model import PARTS, HistogramModel, fit_histograms
 from cyclometry.statistics.markers import summarise_markers
+from cyclometry.statistics.phenotypes import summarise_phenotypes
 from cyclometry.statistics.readouts import counted_fields
 from cyclometry.statistics.tissue import Extent, profile_depth, summarise_tissue
 
@@ -40,7 +41,7 @@ _MAIN = (
         "solidity",
         "touches_border",
     ),
-    *("misalignment", "pairing"),
+    *("misalignment", "pairing", "envelope_ratio", "misaligned_score", "lobed_score"),
 )
 _MAIN_PER_CHANNEL = ("total", "mean", "median", "ring_median")
 _LAST = ["verdict", "reasons"]
@@ -57,7 +58,8 @@ def answer_tables(
     """By name, those that have anything to say. `measured` are the columns that the rows had before the calls."""
     model = fit_histograms(called) if called.peaks["two_n"].notna().any() else None
     samples = summarise(called, sheet, fields, model)
-    tissue = summarise_tissue(called, extents)
+    # In tumours multinucleation is of G1 cells only, and that takes the place of the general share.
+    tissue = summarise_phenotypes(called).assign(**summarise_tissue(called, extents))
     samples = samples.rename(columns={name: f"sheet_{name}" for name in tissue}).join(tissue, on="sample")
     samples["fields"] = samples["sample"].map(counted_fields(called.cells, fields))
     samples = samples[[*samples.columns.drop(_LAST), *_LAST]]
@@ -86,7 +88,7 @@ def _main_columns(cells: pd.DataFrame, measured: pd.Index, record: RunRecord) ->
 
 def _histograms(called: Called, model: HistogramModel) -> pd.DataFrame:
     """A row for each bin of each sample that has a DNA content."""
-    kept, bins = model.observed.any(axis=1), len(model.dna_content)
+    kept, bins = np.flatnonzero(model.observed.any(axis=1)), len(model.dna_content)
     parts = model.parts[kept]
     curves = {"observed": model.observed[kept], "fitted": parts.sum(axis=1)}
     curves |= {name: parts[:, place] for place, name in enumerate(PARTS)}
@@ -94,7 +96,7 @@ def _histograms(called: Called, model: HistogramModel) -> pd.DataFrame:
         {
             "sample": called.peaks.index[kept].repeat(bins),
             "batch": called.peaks["batch"].to_numpy()[kept].repeat(bins),
-            "dna_content": np.tile(model.dna_content, kept.sum()),
+            "dna_content": np.tile(model.dna_content, len(kept)),
             **{name: values.ravel().round(2) for name, values in curves.items()},
         }
     )

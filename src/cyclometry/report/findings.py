@@ -12,12 +12,15 @@ from cyclometry.report.view import View
 from cyclometry.report.wording import COUNTS, figures, level, listed, p_clause, percent, several, signed
 from cyclometry.results.gates_file import read_overrides
 from cyclometry.results.opened import GATES
-from cyclometry.statistics.readouts import CYCLE
+from cyclometry.statistics.readouts import CYCLE, PHENOTYPES
 from cyclometry.statistics.screens import EDGE, Z_PRIME
 from cyclometry.vocabulary import Stage
 
 _MOST_CHANGES = 3
 _USABLE_Z_PRIME = 0.5
+# What differs between samples with one kind of trouble.
+_AMOUNTS = re.compile(r":[^;]*| \(\d+\)")
+_DETAILS = (*Stage, *PHENOTYPES)
 Row = dict[Any, Any]
 
 
@@ -60,19 +63,19 @@ def findings(view: View) -> list[Finding]:
 
 def doubts(view: View) -> list[Doubt]:
     """Samples with the same kind of trouble share a line."""
-    alike: dict[tuple[str, str], list[tuple[str, str]]] = {}
+    alike: dict[tuple[str, str], dict[str, str]] = {}
     for name, verdict, reasons in zip(view.names, view.verdicts, view.samples["reasons"], strict=True):
-        if verdict != "ok":
-            kinds = re.sub(r":[^;]*|\d[\d.]*", "", reasons)
-            alike.setdefault((verdict, kinds), []).append((name, reasons))
+        for reason in {"ok": [], "failed": [reasons]}.get(verdict, reasons.split("; ")):
+            alike.setdefault((verdict, _AMOUNTS.sub("", reason)), {})[name] = reason
     found = []
-    for (verdict, _), members in sorted(
+    for (verdict, kind), members in sorted(
         alike.items(), key=lambda item: (item[0][0] != "failed", -len(item[1]))
     ):
-        names, reasons = zip(*members, strict=True)
+        names, (first, *others) = list(members), dict.fromkeys(members.values())
         subject = f"All {len(names):,} samples" if len(names) == len(view.names) > 2 else listed(names, 4)
-        reason = reasons[0] if len(set(reasons)) == 1 else f"{reasons[0]} (in {names[0]})"
-        found.append(Doubt(verdict, subject, reason))
+        found.append(Doubt(verdict, subject, kind if others else first))
+    if view.is_index_estimated:
+        found.append(Doubt("check", "The mitotic index", "an estimate from chromatin alone, with no marker"))
     overrides = read_overrides(view.results.folder / GATES)
     struck = {
         name: overrides.reasons.get(name, "")
@@ -118,14 +121,14 @@ def _grouped(rows: list[Row], *keys: str) -> dict[tuple[str, ...], list[Row]]:
 
 
 def _size(measure: str, before: float, after: float) -> float:
-    """Below 1. Halving the cells counts like a quarter of them changing phase; a stage comes after its phase."""
+    """Below 1. Halving the cells counts like a quarter of them changing phase; details come after the phases."""
     if not np.isfinite(before + after):
         return 0
     if measure in COUNTS:
         return 0.5 * abs(after - before) / max(before, after, 1e-9)
     # The arcsine lets a mitotic index that triples outrank a G1 share that moves as many points.
     angle = abs(np.arcsin(np.sqrt(np.clip(after, 0, 1))) - np.arcsin(np.sqrt(np.clip(before, 0, 1))))
-    return float(angle / 1.6 * (0.3 if measure in tuple(Stage) else 1))
+    return float(angle / 1.6 * (0.3 if measure in _DETAILS else 1))
 
 
 def _change(measure: str, before: float, after: float, detail: str) -> Change:
@@ -213,7 +216,7 @@ def _dose_series(view: View) -> Iterator[Finding]:
         ]
         odd = {
             shape: [
-                row["measure"] for row in rows if row["shape"] == shape and row["measure"] not in tuple(Stage)
+                row["measure"] for row in rows if row["shape"] == shape and row["measure"] not in _DETAILS
             ]
             for shape in ("bell-shaped", "out of range")
         }
@@ -291,7 +294,7 @@ def _hits(view: View) -> Iterator[Finding]:
     table = view.table("hits")
     hits = _records(table[table["hit"]]) if len(table) else []
     for (sample,), rows in _grouped(hits, "sample").items():
-        rows = [row for row in rows if row["measure"] not in tuple(Stage)] or rows
+        rows = [row for row in rows if row["measure"] not in _DETAILS] or rows
         changes = [
             _change(row["measure"], row["median"], row["value"], f"z = {signed(row['robust_z'])}")
             for row in rows[:_MOST_CHANGES]

@@ -162,7 +162,7 @@ def _coloured(parts: list[_Part]) -> Gallery:
 
     # Chromatin is stretched cell by cell, so that its pattern shows. A marker's brightness means something.
     markers = {
-        name: shown(name, lambda peaks, noise: max(0.85 * np.quantile(peaks, 0.93), 25 * noise))
+        name: shown(name, lambda peaks, noise: np.maximum(0.85 * np.quantile(peaks, 0.93), 25 * noise))
         for name in names
         if name in CHANNELS
     }

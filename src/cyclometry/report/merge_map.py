@@ -37,7 +37,9 @@ def merge_map(view: View) -> Iterator[Figure]:
                 image = nuclear_image(view.results.pixels(field.field, (z, y, x)))
                 pieces = cut_pieces(image, field.spacing_um, field.diameter_um)
                 if pieces is not None and len(pairs := touching_pairs(pieces.labels)):
-                    features.append(Regions(pieces.labels, pieces.contrast, pieces.grid.step).features(pairs))
+                    features.append(
+                        Regions(pieces.labels, pieces.edges.smooth, pieces.grid.step).features(pairs)
+                    )
                     groups += [group] * len(pairs)
     if len(groups) >= FEWEST_MAPPED:
         figure = eigenmap(

@@ -91,7 +91,9 @@ def _measuring(view: View) -> Iterator[str]:
         yield "Nuclear outlines were supplied as label images."
     elif ways and diameters:
         yield f"Nuclei (typical diameter {_span(diameters)} µm) were outlined {listed(ways)}."
-    yield "Intensities were measured above the local background."
+    background = record.settings.background
+    level = "the local background" if background == "local" else f"each image's {background}"
+    yield f"Intensities were measured above {level}."
 
 
 def _calling(view: View) -> Iterator[str]:
@@ -123,6 +125,8 @@ def _calling(view: View) -> Iterator[str]:
             f"States were called from the {_SENSORS[sensor]} reporters and the chromatin (after "
             "Chittajallu et al. 2015)."
         )
+    if view.is_index_estimated:
+        yield "Mitoses were estimated from the look of the chromatin alone."
     if view.stages:
         yield (
             "Mitotic cells were staged by their chromatin"

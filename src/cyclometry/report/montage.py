@@ -8,13 +8,12 @@ import pandas as pd
 
 from cyclometry.errors import ResultsError, SettingsError
 from cyclometry.inputs.names import find_column, listing
-from cyclometry.inputs.wells import natural_key
 from cyclometry.report.canvas import Canvas
 from cyclometry.report.charts.parts import WIDTH
 from cyclometry.report.figure import Figure
 from cyclometry.report.gallery import Gallery, mosaic, source_gallery
 from cyclometry.report.palette import MUTED, colour_of
-from cyclometry.report.view import View
+from cyclometry.report.view import View, natural_order
 from cyclometry.report.wording import several
 from cyclometry.results.opened import Results
 from cyclometry.statistics.contrasts import Codes
@@ -180,7 +179,7 @@ def _blocks(view: View, by: str | None, present: Codes) -> tuple[list[str], Code
             )
         words = times if column == "time" else view.samples[column].astype(str).fillna("").to_numpy(object)
         if column != "time":
-            order = np.array(sorted(range(len(words)), key=lambda row: natural_key(words[row])))
+            order = natural_order(words)
         words = np.where(np.isin(np.arange(len(words)), present), words, words[present[0]])
         if len(set(words)) > 2 * _MOST_BLOCKS:
             raise SettingsError(

@@ -15,10 +15,11 @@ from cyclometry.report.view import View
 from cyclometry.results.overview import Overview
 
 _MOST_FIELDS = 6
-_LEFT_OUT = (105, 105, 105)
+_LEFT_OUT = (90, 90, 90)
 _GAP = 12
 _NUCLEUS_PX = 20
-_DIMMED = 0.7
+_DIMMED = 0.65
+_FEWEST_NUCLEI = 10
 # A phase's own colour, lightened where it would not show on black.
 _DIMMEST = 245
 
@@ -43,10 +44,14 @@ def outline_pictures(view: View) -> Iterator[Figure]:
         rows = np.flatnonzero((view.cells["field"] == field).to_numpy())
         diameter_um = view.results.field(field).diameter_um or np.inf
         pixels, labels = _middle(overview, side / _NUCLEUS_PX * diameter_um)
-        zoom = int(np.clip(round(side / max(labels.shape)), 1, 4))
+        zoom = int(np.clip(round(1.3 * side / max(labels.shape)), 1, 4))
         grey = cv2.resize(cv2.convertScaleAbs(grey_picture(pixels), alpha=_DIMMED), None, fx=zoom, fy=zoom)
         large = labels.repeat(zoom, axis=0).repeat(zoom, axis=1)
-        picture = draw_outlines(np.asarray(grey, np.uint8), large, _colours(view, rows, int(labels.max())))
+        colours = _colours(view, rows, int(labels.max()))
+        picture = draw_outlines(np.asarray(grey, np.uint8), large, colours)
+        if zoom > 1:
+            inner = np.where((picture == grey).all(axis=2), large, 0)
+            picture = draw_outlines(picture, inner, colours)
         scale = side / max(picture.shape[:2])
         height, width = scale * picture.shape[0], scale * picture.shape[1]
         left = place % columns * (side + _GAP)
@@ -65,6 +70,8 @@ def outline_pictures(view: View) -> Iterator[Figure]:
 def _middle(overview: Overview, side_um: float) -> tuple[FloatImage, Labels]:
     top, left = (int(max(size - side_um / overview.pixel_um, 0) // 2) for size in overview.labels.shape)
     window = np.s_[top : -top or None, left : -left or None]
+    if len(np.unique(overview.labels[window][::3, ::3])) < _FEWEST_NUCLEI:
+        return overview.pixels, overview.labels
     return overview.pixels[window], overview.labels[window]
 
 

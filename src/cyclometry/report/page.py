@@ -38,11 +38,11 @@ def as_page(view: View) -> str:
     """The words and tables are HTML. The charts follow the words, and the thumbnails come last."""
     title = view.record.settings.title or view.results.folder.name
     by_section = figures_by_section(view)
-    sections = {}
+    sections: dict[str, Element] = {}
     for name in (*by_section, "Methods"):
         before, after = (list(parts.get(name, lambda _: ())(view)) for parts in (_BEFORE, _AFTER))
         cards = [*map(_card, by_section.get(name, [])), *after]
-        if cards or name == "Findings":
+        if cards or (before and name != "Comparisons"):
             heading = tag("h2", name) if sections else None
             sections[name] = tag("section", heading, *before, *cards, id=name.lower().replace(" ", "-"))
     links = [tag("a", name, href=f"#{section.get('id')}") for name, section in sections.items()]
@@ -174,6 +174,11 @@ def _unit(view: View) -> Iterator[Element]:
     yield tag("p.lead", describe_tests(view.study, view.table("comparisons")))
 
 
+def _evidence(view: View) -> Iterator[Element]:
+    if view.evidence:
+        yield tag("p.lead", tag("b", f"Evidence: {view.evidence.kind}. "), view.evidence.trust)
+
+
 def _methods(view: View) -> Iterator[Element]:
     paragraph = methods_paragraph(view)
     papers = tag("ul.papers", *(tag("li", paper) for paper in papers_cited(paragraph)))
@@ -237,6 +242,7 @@ def _together(*makers: Callable[[View], Iterable[Element]]) -> Callable[[View], 
 _BEFORE: dict[str, Callable[[View], Iterable[Element]]] = {
     "Findings": _together(auditing.audit_sentence, _verdicts),
     "Comparisons": _unit,
+    "Mitosis": _evidence,
 }
 _AFTER: dict[str, Callable[[View], Iterable[Element]]] = {
     "Dose response": tables.dose_table,

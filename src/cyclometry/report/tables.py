@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from cyclometry.report.markup import badge, swatch, table, tag
+from cyclometry.report.markup import Content, badge, swatch, table, tag
 from cyclometry.report.view import View
 from cyclometry.report.wording import COUNTS, figures, level, p_value, percent, signed
 from cyclometry.statistics.histogram_model import PARTS
@@ -56,7 +56,7 @@ def samples_table(view: View) -> Iterator[Element]:
         ]
         for row in view.order[:MOST_ROWS]
     ]
-    header = ["Sample", "Cells", *map(_measure, view.phases), "Verdict", "Reasons"]
+    header: list[Content] = ["Sample", "Cells", *map(_measure, view.phases), "Verdict", "Reasons"]
     note = "Point at a fraction for its interval, and for how far it moves with the gates. " + _cut(
         len(view.names), "samples.csv"
     )
@@ -148,7 +148,7 @@ def hits_table(view: View) -> Iterator[Element]:
     found = view.table("hits")
     if len(found) and found["hit"].any():
         label_of = dict(zip(view.names, view.labels, strict=True))
-        rows = [
+        rows: list[list[Content]] = [
             [
                 label_of[row["sample"]],
                 _measure(row["measure"]),
@@ -167,7 +167,7 @@ def hits_table(view: View) -> Iterator[Element]:
 def dose_table(view: View) -> Iterator[Element]:
     found = view.table("dose_response")
     if len(found):
-        rows = [
+        rows: list[list[Content]] = [
             [
                 ", ".join(filter(None, (row["within"], row["treatment"]))),
                 _measure(row["measure"]),

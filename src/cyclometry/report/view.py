@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from cyclometry.classification.evidence import mitotic_evidence
 from cyclometry.inputs.wells import natural_key
 from cyclometry.results.answers import further_table, study_of
 from cyclometry.results.opened import Results
@@ -14,7 +15,7 @@ from cyclometry.statistics.counting import counted_rows
 from cyclometry.statistics.dunnett import Numbers
 from cyclometry.statistics.readouts import measured_columns
 from cyclometry.statistics.study import Flags, Words, codes_of, describe_samples, joined, split_by
-from cyclometry.vocabulary import Phase, Stage
+from cyclometry.vocabulary import Phase, Role, Stage
 
 if TYPE_CHECKING:
     from cyclometry.report.gallery import Gallery
@@ -29,6 +30,12 @@ _NOT_DESCRIPTIONS = {
     "position",
     "subject",
 }
+
+
+def natural_order(words: Words) -> Codes:
+    """With A2 before A10."""
+    keys = [natural_key(word) for word in words]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__))
 
 
 class View:
@@ -47,6 +54,8 @@ class View:
         self.verdicts: Words = self.samples["verdict"].to_numpy(object)
         self.phases = [phase.value for phase in Phase if np.nansum(self.column(phase)) > 0]
         self.stages = [stage.value for stage in Stage if np.nansum(self.column(stage)) > 0]
+        self.evidence = mitotic_evidence(self.record.roles) if Phase.M in self.phases else None
+        self.is_index_estimated = self.evidence == mitotic_evidence([Role.DNA])
         self._tables: dict[str, pd.DataFrame] = {}
 
     def column(self, name: str) -> Numbers:
@@ -99,7 +108,7 @@ class View:
             name: np.fmin.reduce(study.times[rows]) for name, rows in split_by(study.strata).items()
         }
         keys = (
-            np.argsort(sorted(range(len(self.names)), key=lambda row: natural_key(self.names[row]))),
+            np.argsort(natural_order(self.names)),
             np.nan_to_num(study.times),
             np.nan_to_num(study.doses),
             codes_of(study.groups),

@@ -53,7 +53,7 @@ def fit_curve(doses: Numbers, values: Numbers, least_change: float = 0, ceiling:
     df = len(values) - 4
     if len(tried) < FEWEST_DOSES or df < 1:
         return Curve("too few doses")
-    sizes, means = np.bincount(level_of), means_by(level_of, values)
+    sizes, means = np.bincount(level_of).astype(float), means_by(level_of, values)
     scatter = float(((values - means[level_of]) ** 2).sum())
     total = float(((values - values.mean()) ** 2).sum())
 
@@ -85,7 +85,7 @@ def fit_curve(doses: Numbers, values: Numbers, least_change: float = 0, ceiling:
     elif low < tried[0] or high > tried[-1]:
         # The start of a rise fits a curve that levels off at once as well as one that goes on.
         shape = "out of range"
-    return Curve(shape, *map(float, best), low, high, p_flat, 1 - least / total if total else np.nan)
+    return Curve(shape, *best, low, high, p_flat, 1 - least / total if total else np.nan)
 
 
 def _risen(doses: Numbers, midpoint: Numbers | float, hill: Numbers | float) -> Numbers:

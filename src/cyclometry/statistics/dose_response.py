@@ -16,8 +16,9 @@ COLUMNS = [
     *("within", "treatment", "measure", "shape", "ec50", "ec50_low", "ec50_high", "dose_unit", "hill"),
     *("start", "end", "r_squared", "p_flat", "doses", "lowest_dose", "highest_dose", "n"),
 ]
-# The least change over the whole series that counts as a response.
-_LEAST_COUNT_CHANGE = 0.2
+# The least change over the whole series that counts as a response. Seeding alone moves cell number by a
+# fifth from one side of a plate to the other, and doses are laid out from side to side.
+_LEAST_COUNT_CHANGE = 0.25
 _LEAST_POINTS = 0.02
 
 
@@ -45,12 +46,16 @@ def responses_of(study: Study) -> Iterator[Response]:
     dosed = np.isfinite(study.doses) & ~study.control & ~study.positive
     if not dosed.any():
         return
+    untreated = study.control
+    if not untreated.any():
+        # Where no control is marked, a treatment that was only ever given at dose 0 is a vehicle.
+        untreated = (study.doses == 0) & ~np.isin(study.groups, study.groups[study.doses > 0])
     times = study.time_names
     has_own_time = len(set(times[dosed])) > 1 and len(set(times[study.control])) == 1
     drugs = study.groups if study.group_column != "dose" else np.full(len(dosed), "", object)
     drugs = joined([drugs, times], " ") if has_own_time else drugs
     for within, in_stratum in split_by(study.strata).items():
-        controls = in_stratum[study.control[in_stratum]]
+        controls = in_stratum[untreated[in_stratum]]
         for drug, places in split_by(drugs[in_stratum], dosed[in_stratum]).items():
             for unit, alike in split_by(study.dose_units[in_stratum[places]]).items():
                 rows = in_stratum[places[alike]]

@@ -12,7 +12,7 @@ from cyclometry.vocabulary import Exclusion, Phase, Stage
 CELL_NUMBER, DENSITY = "cell number", "density"
 CYCLE = (Phase.G1, Phase.G1_S, Phase.S, Phase.S_G2, Phase.G2, Phase.G2_M, Phase.S_G2_M, Phase.M)
 PHENOTYPES = {
-    "misaligned": "mitoses with misaligned chromosomes",
+    "misaligned": "misaligned mitoses",
     "multinucleated": "multinucleated cells",
     "micronucleated": "cells with micronuclei",
 }
@@ -52,7 +52,7 @@ def counted_fields(cells: pd.DataFrame, fields: pd.DataFrame) -> "pd.Series[int]
     """By sample, the fields that were analysed and not left out. `fields` has field, sample and problem."""
     left_out = cells.loc[cells["excluded"].isin([Exclusion.BLURRED, Exclusion.USER]), "field"].unique()
     counts = fields["problem"].isna() & ~fields["field"].isin(list(left_out))
-    return counts.groupby(fields["sample"]).sum()
+    return counts.astype(int).groupby(fields["sample"]).sum()
 
 
 def measured_columns(samples: pd.DataFrame) -> pd.DataFrame:

@@ -46,7 +46,7 @@ def dose_curves(view: View) -> Iterator[Figure]:
                 if ec50
                 else f"{curve.shape}: no EC50"
             )
-            title = {
+            heading = {
                 "text": response.readout.name,
                 "subtitle": verdict,
                 "subtitleColor": MUTED,
@@ -54,7 +54,7 @@ def dose_curves(view: View) -> Iterator[Figure]:
             }
             charts.append(
                 {
-                    "title": title,
+                    "title": heading,
                     "width": width,
                     "height": int(0.85 * min(width, 190)),
                     **_curve(view, response, line, ec50),

@@ -22,7 +22,6 @@ from cyclometry.report.view import View
 from cyclometry.report.wording import COUNTS, p_value
 from cyclometry.statistics.readouts import CYCLE
 from cyclometry.statistics.screens import HIT_Z
-from cyclometry.vocabulary import Phase
 
 _MOST_ROWS = 48
 _MOST_RANKED = 1536
@@ -46,7 +45,15 @@ def differences(view: View) -> Iterator[Figure]:
     # Beyond seven panels there is no room for an axis, and the table has the rest.
     measures = [each for each in measures if each not in view.stages or len(measures) <= 7][-7:]
     width = min(200, (WIDTH - 30 - min(260, 7 * max(map(len, labels)))) // len(measures) - 20)
-    charts = []
+    reach = (
+        100
+        * table.loc[
+            table["measure"].isin(measures) & ~table["measure"].isin(COUNTS), ["difference", "low", "high"]
+        ]
+    )
+    # One scale for all fractions, or a change of 2 points would look like one of 30.
+    shared = {"domain": [bound(np.nan_to_num(reach), initial=0).item() for bound in (np.min, np.max)]}
+    charts: list[Spec] = []
     for measure in measures:
         part = table[table["measure"] == measure]
         scale = 100 / part["control_mean"].where(part["control_mean"] > 0) if measure in COUNTS else 100
@@ -61,8 +68,8 @@ def differences(view: View) -> Iterator[Figure]:
             {
                 "title": measure,
                 "width": width,
-                "height": 20 * len(labels),
-                **_forest(records, labels, measure, not charts),
+                "height": (20 if len(labels) > 3 else 28) * len(labels),
+                **_forest(records, labels, measure, {} if measure in COUNTS else shared, not charts),
             }
         )
     yield Figure("differences", "Difference from control", caption, {"hconcat": charts, "spacing": 20})
@@ -113,46 +120,11 @@ def ranking(view: View) -> Iterator[Figure]:
     )
 
 
-def mitotic_index(view: View) -> Iterator[Figure]:
-    if Phase.M not in view.phases or len(view.arms) > _MOST_ROWS:
-        return
-    labels, kept = list(view.arms), view.verdicts != "failed"
-    index, low, high = (view.column(f"M{ending}")[kept] for ending in ("", "_low", "_high"))
-    arms = np.array(labels)[view.arm_of_sample[kept]]
-    records = rows(name=arms, sample=view.names[kept], phase="M", index=index, low=low, high=high)
-    place = {"y": names("name", labels)}
-    colour = colour_of(Phase.M)
-    layers = [
-        layer(
-            {"type": "circle", "size": 50, "color": colour, "opacity": 0.75, "cursor": "pointer"},
-            x=number("index", "Mitotic index", format="~%", grid=True, tickCount=6),
-            tooltip=tips("sample", index=".1%", low=".1%", high=".1%"),
-            **place,
-        )
-    ]
-    caption = "Each dot is a sample."
-    if not view.is_pooled:
-        layers.append(
-            layer(
-                {"type": "rule", "color": colour},
-                x={"field": "low", "type": "quantitative"},
-                x2={"field": "high"},
-                **place,
-            )
-        )
-        caption += " Lines are Wilson 95% intervals, which cover counting error only."
-    chart = {
-        "data": data(records),
-        "width": 620,
-        "height": (18 if len(labels) > 4 else 30) * len(labels),
-        "layer": layers,
-    }
-    yield Figure("mitotic-index", "Mitotic index", caption, chart)
-
-
-def _forest(records: list[Spec], labels: list[str], measure: str, with_labels: bool) -> Spec:
+def _forest(records: list[Spec], labels: list[str], measure: str, scale: Spec, with_labels: bool) -> Spec:
     y = names("name", labels, labels=with_labels, grid=True, gridColor="#f1f3f5")
-    x = number("difference", "%" if measure in COUNTS else "points", {"padding": 6}, tickCount=3, format="~f")
+    x = number(
+        "difference", "%" if measure in COUNTS else "points", scale | {"padding": 6}, tickCount=3, format="~f"
+    )
     colour = colour_of(measure)
     interval = layer(
         {"type": "rule", "color": colour, "strokeWidth": 1.5},

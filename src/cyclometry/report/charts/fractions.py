@@ -123,7 +123,7 @@ def _stacked(
         if each["share"] / max(ends.max(), 1e-9) * width > 34 and each["strength"] == 1
     ]
     figures = layer(
-        "text",
+        {"type": "text"},
         y=down,
         x={"field": "middle", "type": "quantitative"},
         text={"field": "share", "format": ".0%" if kind == "phase" else ".1%"},

@@ -68,7 +68,7 @@ def tips(*fields: str, **formats: str) -> list[Spec]:
     ]
 
 
-def layer(mark: str | Spec, kind: str | None = None, **encoding: Any) -> Spec:
+def layer(mark: str | Spec, kind: str | None = None, /, **encoding: Any) -> Spec:
     """One mark, for all rows or for those of one `kind`."""
     drawn = {"mark": mark, "encoding": encoding}
     return only(kind, drawn) if kind else drawn

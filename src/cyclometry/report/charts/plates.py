@@ -7,7 +7,7 @@ import numpy as np
 from cyclometry.inputs.wells import row_letters, well_position
 from cyclometry.report.charts.parts import WIDTH, chooser, data, layer, names, panels, rows, tips
 from cyclometry.report.figure import Figure, Spec
-from cyclometry.report.palette import INK, colour_of
+from cyclometry.report.palette import FAINT, INK, colour_of
 from cyclometry.report.view import View
 from cyclometry.report.wording import level
 from cyclometry.statistics.readouts import CYCLE, Readout
@@ -50,7 +50,7 @@ def plate_maps(view: View) -> Iterator[Figure]:
     count = len(set(plates))
     columns = min(3 if len(across) <= 12 else 2, count if count > 1 else len(readouts))
     step = min(28, ((WIDTH - 20) // columns - 48) // len(across))
-    caption = "Rings mark controls; a cross is a failed sample. Click a well to see its cells."
+    caption = "Cell number is per field. Rings mark controls, and a cross a failed sample. Click a well for its cells."
     if count == 1:
         maps = [
             {
@@ -121,6 +121,7 @@ def _map(down: list[str], across: list[str], step: int, readout: Readout | None)
     return {
         "width": step * len(across),
         "height": step * len(down),
+        "view": {"stroke": FAINT, "cornerRadius": 4},
         "layer": [
             layer(well, **place, color=colour, tooltip=tooltip),
             {"transform": [{"filter": "datum.control"}], **layer(ring, **place, tooltip=tooltip)},

@@ -115,7 +115,7 @@ def _drawn(
 
 def _ranked(table: pd.DataFrame) -> Numbers:
     """Ranks have no unit and no outliers. What is missing takes the middle."""
-    return np.nan_to_num(table.rank(pct=True).to_numpy(float) - 0.5)
+    return np.asarray(np.nan_to_num(table.rank(pct=True).to_numpy(float) - 0.5))
 
 
 def _discriminants(values: Numbers, codes: Codes) -> Numbers:

@@ -111,7 +111,7 @@ def _others(view: View, table: pd.DataFrame, series: list[str], x: Spec, unit: s
     ]
     for name, words in PHENOTYPES.items():
         if records := _means(table[table["measure"] == name], "mean"):
-            parts.append((name.capitalize(), words.capitalize().replace(" chromosomes", ""), "~%", records))
+            parts.append((name.capitalize(), words.capitalize(), "~%", records))
     columns, width = panel_grid(len(parts), 4, 300, 66)
     charts = [
         {

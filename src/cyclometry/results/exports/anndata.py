@@ -23,7 +23,7 @@ def write_anndata(results: Results, folder: Path) -> Iterator[Path]:
 
     table = whole_cells(results)
     measured = {*results.cells.columns, *results.features.columns} - set(_DESCRIPTIONS)
-    variables = [str(name) for name in table.select_dtypes("floating") if name in measured]
+    variables = [str(name) for name in table.select_dtypes(["float32", "float64"]) if name in measured]
     path = folder / "cells.h5ad"
     with atomically(path) as draft, h5py.File(draft, "w") as file:
         _mark(file, "anndata", "0.1.0")

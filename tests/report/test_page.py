@@ -1,0 +1,100 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+
+import cyclometry
+from cyclometry.pipeline.reclassifying import reclassify
+
+
+@pytest.fixture
+def opened(browser):
+    """Opens a report from disk, and at the end checks that it asked for nothing and complained of nothing."""
+    page, trouble = browser.new_page(), []
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error.message))
+    page.on("request", lambda request: request.url.endswith("report.html") or trouble.append(request.url))
+
+    def open_report(results):
+        page.goto(results.report.as_uri())
+        page.wait_for_selector("body[data-drawn]", timeout=120_000)
+        assert page.locator("[data-figure]").count() == page.locator("[data-figure] svg.marks").count()
+        return page
+
+    yield open_report
+    page.close()
+    assert [each for each in trouble if not each.startswith(("blob:", "data:"))] == []
+
+
+def test_names_stay_text_a_click_shows_cells_and_a_chart_saves(pictured, opened):
+    page = opened(pictured)
+    assert page.inner_text("h1") == "<i>A & B</i>"
+    assert page.locator(".finding b").first.inner_text() == "<b>x</b>"
+    assert "</script><img src=x>" in page.text_content("[data-figure=fractions] svg")
+    assert page.locator("img, h1 i").count() == 0
+
+    bars = page.locator("[data-figure=fractions-by-sample] .mark-rect path")
+    bars.and_(page.locator("[aria-label*='phase: G1'][aria-label*='B03']")).click()
+    sample = pictured.samples.set_index("sample").loc["B03"]
+    count = round(sample["G1"] * sample["cells"])
+    assert page.inner_text("dialog h3") == f"{count} of {count} cells in G1"
+    page.locator("dialog .tile").first.hover()
+    assert re.match(r"G1: .*B03", page.inner_text("dialog .foot .caption >> nth=0"))
+    page.keyboard.press("Escape")
+
+    for kind, start in (("svg", b"<svg"), ("png", b"\x89PNG")):
+        with page.expect_download() as saving:
+            page.click(f"[data-figure=montage] [data-save={kind}]")
+        assert saving.value.path().read_bytes().startswith(start)
+    page.evaluate("window.print = () => {}")
+    page.click("[data-figure=fractions] [data-save=pdf]")
+    page.wait_for_selector("#sheet", state="attached")
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) == 1
+
+
+def test_a_table_gets_findings_and_no_pictures(tabled, opened):
+    page = opened(tabled)
+    assert re.search(r"G1▲ 50% → (89|90)%\nEC50 (2[6-9]|3[0-3]) nM", page.inner_text(".finding"))
+    assert "with the well as the unit" in page.inner_text("#methods")
+    assert "Dunnett CW (1955)" in page.inner_text("#methods")
+    assert {"Dose response", "Markers"} < set(page.locator("nav a").all_inner_texts())
+    assert page.locator("#cells, #time-course, #mitosis").count() == 0
+    page.locator("button.chip").first.click()
+    assert "no pictures" in page.inner_text("dialog")
+
+
+def test_a_blank_field_gets_a_report_that_says_so(tmp_path, opened):
+    tifffile.imwrite(
+        tmp_path / "blank.tif", np.random.default_rng(0).poisson(100, (128, 128)).astype(np.uint16)
+    )
+    results = cyclometry.run(tmp_path / "blank.tif", tmp_path / "out", channels={"dna": 1}, pixel_size_um=1)
+    page = opened(results)
+    assert "No cell was counted" in page.inner_text(".opening")
+    assert "too few cells (0)" in page.inner_text(".opening")
+
+
+def test_a_time_course_is_drawn_for_each_animal(tmp_path, opened):
+    from cyclometry.simulation.tables import simulate_cells
+
+    places = [(mouse, position, day) for mouse in "ab" for position in "123" for day in (0, 2)]
+    shares = {
+        str(number): {"G1": 0.7 - 0.2 * day, "G2": 0.3 + 0.2 * day} for number, (*_, day) in enumerate(places)
+    }
+    sheet = pd.DataFrame(np.repeat(places, 200, axis=0), columns=["subject", "position", "time"])
+    cells = simulate_cells(cells=200, **shares)
+    sheet.assign(sample=cells["sample"], dna=cells["dna_total"]).to_csv(tmp_path / "table.csv", index=False)
+    page = opened(reclassify(tmp_path / "table.csv", tmp_path / "out"))
+    assert page.locator(".finding > p > b").all_inner_texts() in (["a", "b"], ["b", "a"])
+    assert "position as the unit" in page.inner_text(".opening")
+    assert page.locator("#time-course svg.marks").count() == 2
+
+
+def test_tables_that_no_longer_apply_are_removed_and_a_users_file_is_not(tabled, tmp_path):
+    copy = reclassify(tabled.folder, tmp_path / "copy")
+    (copy.folder / "depth.csv").write_text("mine")
+    assert (copy.folder / "dose_response.csv").exists()
+    reclassify(copy.folder, group_by="well")
+    assert not (copy.folder / "dose_response.csv").exists()
+    assert (copy.folder / "depth.csv").read_text() == "mine"

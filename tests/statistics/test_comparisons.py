@@ -1,0 +1,211 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from cyclometry.errors import SettingsError
+from cyclometry.simulation.wells import simulate_wells
+from cyclometry.statistics.analysis import analyse, describe_tests
+from cyclometry.statistics.comparisons import as_table, compare, treatment_families
+from cyclometry.statistics.contrasts import contrast, fit_slope
+from cyclometry.statistics.dunnett import dunnett_p, dunnett_reach, holm
+from cyclometry.statistics.study import group_column, plan_study
+
+PAIR = {"treatment": ["control"] * 3 + ["drug"] * 3}
+SHIFT = [0, 0, 0, 0.1, 0.1, 0.1]
+
+
+def compared(samples, **options):
+    study = plan_study(samples, **options)
+    return as_table(compare("treatment", treatment_families(study), study.readouts))
+
+
+def row(table, measure="G1", **where):
+    chosen = table[table["measure"] == measure]
+    for column, value in where.items():
+        chosen = chosen[chosen[column] == value]
+    (found,) = chosen.to_dict("records")
+    return found
+
+
+def test_dunnetts_own_example_of_blood_counts():
+    """Dunnett (1955), as worked in SciPy's tutorial."""
+    groups = [
+        [7.40, 8.50, 7.20, 8.24, 9.84, 8.32],
+        [9.76, 8.80, 7.68, 9.36],
+        [12.80, 9.68, 12.16, 9.20, 10.55],
+    ]
+    sheet = {"treatment": np.repeat(["control", "A", "B"], [6, 4, 5])}
+    samples = simulate_wells(sheet, cells=10**7).assign(G1=np.concatenate(groups) / 100)
+    a, b = (row(compared(samples), treatment=name) for name in "AB")
+    assert (a["p_value"], b["p_value"]) == pytest.approx((0.620, 0.0058), rel=0.01)
+    limits = 100 * np.array([a["low"], a["high"], b["low"], b["high"]])
+    assert limits == pytest.approx([-1.26, 2.56, 0.83, 4.42], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("treatments", "df", "tabled"), [(1, 10, 2.23), (2, 5, 3.03), (4, 20, 2.65), (9, 60, 2.77)]
+)
+def test_critical_values_are_those_of_dunnetts_table(treatments, df, tabled):
+    assert dunnett_reach(np.full(treatments, 0.5**0.5), df) == pytest.approx(tabled, abs=0.006)
+
+
+@pytest.mark.parametrize("df", [1, 2, 4, 30, 2000])
+def test_with_one_treatment_it_is_the_t_test(df):
+    t = np.array([0.1, 1, 3, 6.0])
+    assert dunnett_p(t, np.array([0.6]), df) == pytest.approx(2 * stats.t.sf(t, df), rel=0.002)
+
+
+def test_unequal_groups_agree_with_scipy():
+    random = np.random.default_rng(1)
+    groups = [random.normal(mean, 1, size) for mean, size in ((0, 8), (1, 2), (1.5, 5), (0.2, 3))]
+    fit = contrast(np.concatenate(groups), np.repeat(range(4), [8, 2, 5, 3]), 4)
+    p = dunnett_p(fit.differences / fit.errors, fit.loadings(np.ones(3, bool)), fit.df)
+    assert p == pytest.approx(stats.dunnett(*groups[1:], control=groups[0], rng=0).pvalue, abs=0.002)
+
+
+def test_the_slope_of_anscombes_first_data_set():
+    """Anscombe (1973) gives a slope of 0.5 with a standard error of 0.118; R prints a two-sided p of 0.00217."""
+    x = np.array([10, 8, 13, 9, 11, 14, 6, 4, 12, 7, 5.0])
+    y = np.array([8.04, 6.95, 7.58, 8.81, 8.33, 9.96, 7.24, 4.26, 10.84, 4.82, 5.68])
+    fit = fit_slope(x, -y, np.zeros(11, int))
+    assert (fit.slope, fit.error, 2 * fit.p_falling()) == pytest.approx((-0.5, 0.118, 0.00217), rel=0.003)
+
+
+def test_holm_steps_down_and_skips_what_was_not_tested():
+    adjusted = holm(np.array([[0.01, np.nan, 0.04, 0.03]]), np.ones(4))
+    assert adjusted[0] == pytest.approx([0.03, np.nan, 0.06, 0.06], nan_ok=True)
+
+
+def test_no_effect_is_seldom_significant_and_ten_points_mostly_are():
+    sheet = {"treatment": np.repeat(["control", "a", "b", "c"], 3)}
+    false = [compared(simulate_wells(sheet, seed=seed))["significant"].any() for seed in range(100)]
+    found = [
+        compared(simulate_wells(PAIR, shift=SHIFT, seed=seed))["significant"].any() for seed in range(60)
+    ]
+    assert np.mean(false) <= 0.08
+    assert np.mean(found) >= 0.8
+
+
+def test_a_difference_between_plates_is_not_taken_for_the_drugs():
+    sheet = {"treatment": ["control"] * 6 + ["drug"] * 6, "plate": list("111122112222")}
+    samples = simulate_wells(sheet, shift=[0.2 * (plate == "2") for plate in sheet["plate"]], sd=0.005)
+    found = row(compared(samples))
+    assert found["mean"] - found["control_mean"] > 0.05
+    assert found["low"] < 0 < found["high"] < 0.03
+
+
+def test_a_drug_on_a_plate_without_controls_is_not_tested():
+    sheet = {"treatment": np.repeat(["control", "a", "b"], 3), "plate": list("111111222")}
+    table = compared(simulate_wells(sheet))
+    assert np.isfinite(row(table, treatment="a")["p_value"])
+    assert "no control shares its plate" in row(table, treatment="b")["note"]
+
+
+def test_each_cell_line_has_its_own_controls():
+    sheet = {"treatment": PAIR["treatment"] * 2, "cell_line": ["HeLa"] * 6 + ["RPE-1"] * 6}
+    table = compared(simulate_wells(sheet, shift=[0] * 6 + [0.2] * 3 + [0.4] * 3, sd=0.01))
+    assert not row(table, within="HeLa")["significant"]
+    assert row(table, within="RPE-1")["difference"] == pytest.approx(0.2, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("columns", "unit", "n"),
+    [
+        ({}, "well", 6),
+        ({"replicate": list("123456") * 2}, "well", 6),
+        ({"replicate": list("112233") * 2}, "replicate", 3),
+        ({"subject": list("aaabbbcccddd"), "well": None}, "subject", 2),
+    ],
+)
+def test_the_unit_is_the_widest_thing_that_samples_share(columns, unit, n):
+    found = row(compared(simulate_wells({"treatment": np.repeat(["control", "drug"], 6), **columns})))
+    assert (found["unit"], found["n"]) == (unit, n)
+
+
+@pytest.mark.parametrize(
+    ("sheet", "bare", "why"),
+    [
+        ({"treatment": ["control", "drug"]}, False, "no replicates"),
+        (PAIR | {"subject": list("aaabbb"), "well": None}, True, "two subjects"),
+        (PAIR | {"well": None}, True, "fields of one dish"),
+    ],
+)
+def test_without_replicates_there_is_a_difference_but_no_p_value(sheet, bare, why):
+    study = plan_study(simulate_wells(sheet), bare_images=bare)
+    table = analyse(study)["comparisons"]
+    assert table["difference"].notna().all()
+    assert table["p_adjusted"].isna().all()
+    assert why in describe_tests(study, table)
+
+
+def test_an_emptied_well_counts_in_cell_number_and_an_unread_one_does_not():
+    samples = simulate_wells({"treatment": np.repeat(["control", "killer", "unread"], 3)})
+    samples = samples.astype({"cells": float}).assign(fields=[4] * 6 + [0] * 3)
+    samples.loc[3:, ["cells", "verdict"]] = [[0, "failed"]] * 3 + [[np.nan, "failed"]] * 3
+    table = compared(samples)
+    killed = row(table, "cell number", treatment="killer")
+    assert killed["significant"]
+    assert killed["ratio"] == pytest.approx(0, abs=1e-9)
+    assert row(table, treatment="killer")["n"] == row(table, "cell number", treatment="unread")["n"] == 0
+
+
+def test_cell_number_is_per_field_and_a_sheets_density_is_not_ours():
+    samples = simulate_wells(PAIR | {"density": "high"}, growth=[1, 1, 1, 0.5, 0.5, 0.5])
+    found = row(compared(samples.assign(fields=[4, 4, 4, 2, 2, 2])), "cell number")
+    assert not found["significant"]
+
+
+def test_wells_that_agree_by_chance_are_no_surer_than_their_cells():
+    samples = simulate_wells(PAIR).assign(cells=100, M=[0.01] * 3 + [0.02] * 3)
+    assert row(compared(samples), "M")["p_value"] > 0.3
+
+
+def test_an_unknown_group_column_names_the_known_ones():
+    assert group_column(["well", "gene"], None, {"Gene": ("GFP",)}) == "gene"
+    with pytest.raises(SettingsError, match="gene"):
+        group_column(["well", "gene"], "gen")
+
+
+def mouse(name="m1", **changes):
+    days = np.repeat([0, 1, 3, 7], 4)
+    sheet = {"treatment": ["drug"] * 16, "subject": name, "position": list("1234") * 4, "well": None}
+    samples = simulate_wells(sheet | {"time": days, "time_unit": "d"}, shift=-0.3 * (days == 1), cells=300)
+    noise = np.random.default_rng(0).normal(0, 1, 16)
+    density = np.tile([400, 500, 600, 700], 4) - 20 * days + 10 * noise
+    measured = {
+        "density": density,
+        "multinucleated": 0.02 + 0.03 * days + 0.005 * noise,
+        "multinucleated_of": 150,
+    }
+    return samples.assign(sample=name + samples["sample"], **measured | changes)
+
+
+def test_each_day_is_set_against_the_day_before_the_drug_across_positions():
+    tables = analyse(plan_study(mouse()))
+    table, course = tables["comparisons"], tables["time_course"]
+    assert [row(table, treatment=f"day {day}")["significant"] for day in (1, 3, 7)] == [True, False, False]
+    assert row(table, treatment="day 1")["unit"] == "position"
+    falling = row(table, "density", question="falls")
+    assert falling["significant"]
+    assert falling["difference"] == pytest.approx(-20, abs=4)
+    assert row(table, "multinucleated", question="rises")["significant"]
+    last = row(course, "density", time=7)
+    assert (last["relative"], last["sd"]) == pytest.approx((410 / 550, 129), rel=0.1)
+
+
+def test_a_day_with_few_cells_or_mitoses_is_not_shown():
+    samples = mouse(cells=[300] * 12 + [24] * 4, misaligned=0.5, misaligned_of=[2] * 4 + [9] * 12)
+    course = analyse(plan_study(samples))["time_course"].groupby("measure")["time"].agg(list)
+    assert (course["G1"], course["misaligned"], course["density"]) == ([0, 1, 3], [1, 3], [0, 1, 3, 7])
+
+
+def test_several_animals_also_compare_treatments_with_the_animal_as_the_unit():
+    mice = [
+        mouse(f"m{number}", treatment="drug" if number > 2 else "saline", control=number <= 2)
+        for number in range(6)
+    ]
+    table = analyse(plan_study(pd.concat(mice, ignore_index=True)))["comparisons"]
+    between = row(table, question="treatment", within="day 3")
+    assert (between["unit"], between["n"], between["control"]) == ("subject", 3, "saline")
+    assert set(table.query("question == 'time'")["within"]) == {f"m{number}" for number in range(6)}
