@@ -67,6 +67,7 @@ def test_two_discs_have_a_waist_and_a_kidney_has_only_a_notch():
 @given(seeds)
 def test_solid_hulls_agree_with_qhull(seed):
     labels = blobs(seed, 7)
+    found, exact = [], []
     for n, size in enumerate(hull_sizes(labels, described(labels)[2])):
         places = np.argwhere(labels == n + 1)
         assert size >= len(places)
@@ -74,7 +75,10 @@ def test_solid_hulls_agree_with_qhull(seed):
             voxels = np.argwhere(np.ones(np.ptp(places, axis=0) + 1)) + places.min(axis=0)
             planes = ConvexHull(places).equations
             inside = (voxels @ planes[:, :3].T + planes[:, 3] < 1e-9).all(axis=1).sum()
-            assert inside <= size <= 1.05 * inside + 1
+            assert inside <= size
+            found.append(size)
+            exact.append(inside)
+    assert sum(found) <= 1.05 * sum(exact)
 
 
 def test_edges_count_free_and_shared_sides():

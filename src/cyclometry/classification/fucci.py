@@ -17,6 +17,7 @@ from cyclometry.vocabulary import Exclusion, Phase, Role
 LIT_GATE = 0.16
 _PLAUSIBLE_FACTOR = 1.4
 _PLAUSIBLE_FILL = 0.04
+_TRACE = 0.6
 _LUMPY = 1.2
 """Chromosomes vary in brightness by this much more than interphase chromatin does."""
 _LUMPY_MOVES_FILL = 0.06
@@ -57,7 +58,9 @@ def call_fucci(experiment: Experiment, sensor: Sensor) -> Rule:
     ghosts = cytoplasm(experiment, reporters, (cdt1 <= 1) & (geminin > 1) & ~mitotic, mitotic)
     experiment.usable = experiment.usable & ~debris & ~ghosts
     dead = dead_rows(experiment, np.maximum(cdt1, geminin)) & ~mitotic
-    silent = silent_samples(experiment, colourless & ~dead)[experiment.sample]
+    # A cell with a trace of a reporter has the sensor.
+    blank = colourless & (np.maximum(cdt1, geminin) < _TRACE)
+    silent = blank & silent_samples(experiment, blank & ~dead)[experiment.sample]
     moves = np.log(np.fmax([cdt1, geminin], 1e-3)) / np.log(_PLAUSIBLE_FACTOR)
     confidence = sureness(np.abs(moves).min(axis=0))
     by_reporters = chromatin_role(experiment) is None and "length_um" in experiment.cells

@@ -8,8 +8,8 @@ from cyclometry.classification.stacks import chromatin_brightness
 
 _SHRUNKEN = 0.45
 _BRIGHT = 1.4
-_USUAL_SHARE = 0.06
-"""Up to this share of colourless nuclei needs no explaining."""
+_USUAL_SHARE = 0.1
+"""Up to this share of colourless nuclei needs no explaining: two hours of a cycle of twenty."""
 _MOST_SHARE = 0.4
 """No cycle spends more than this between the colours."""
 

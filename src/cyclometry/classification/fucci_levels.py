@@ -114,16 +114,9 @@ def _gain(stack: Stack, own: Reading, chromatin: Reading | None) -> Floats:
 
 
 def _usual(guides: list[tuple[_Fit, Floats]]) -> Floats:
-    """The median fit, with each stack counted by its lit nuclei."""
-    return np.asarray(
-        np.quantile(
-            [fit.weights - gain for fit, gain in guides],
-            0.5,
-            axis=0,
-            weights=[min(len(fit.lit), 50) for fit, _ in guides],
-            method="inverted_cdf",
-        )
-    )
+    """The mean fit, with each stack counted by its lit nuclei."""
+    say = [min(len(fit.lit), 50) for fit, _ in guides]
+    return np.asarray(np.average([fit.weights - gain for fit, gain in guides], axis=0, weights=say))
 
 
 def _settle(fit: _Fit | None, usual: Floats) -> Floats:
