@@ -9,7 +9,7 @@ from cyclometry.segmentation.network_scale import network_diameter
 
 __all__ = ["network_diameter", "segment_network"]
 
-_LEAST_PRESENCE = 0.72
+_LEAST_PRESENCE = 0.75
 
 
 def segment_network(image: FloatImage, spacing_um: Spacing, diameter_um: float) -> Labels:

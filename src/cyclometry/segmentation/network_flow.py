@@ -11,7 +11,7 @@ from cyclometry.kernels.adjacency import shared_faces
 from cyclometry.kernels.compiled import kernel
 from cyclometry.segmentation.network_maps import WORKING_DIAMETER_PX, Maps
 
-LEAST_PIXELS = 12
+LEAST_PIXELS = 16
 """Anything smaller, at the working scale, is a speck."""
 
 _MOST_STEPS = 60
