@@ -121,7 +121,7 @@ def _parted(
             pairs.append(members)
     if not pairs:
         return []
-    features = Regions(pieces.labels, pieces.contrast, pieces.grid.step).features(np.array(pairs))
+    features = Regions(pieces.labels, pieces.edges.smooth, pieces.grid.step).features(np.array(pairs))
     return [(row, False) for row in features]
 
 
