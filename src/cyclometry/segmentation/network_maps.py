@@ -17,6 +17,7 @@ WORKING_DIAMETER_PX = 18.0
 STACK_DIAMETER_PX = 14.0
 MOST_PLANES_PER_NUCLEUS = 5.0
 
+_SHALLOW_PLANES = 10
 _MOST_ZOOM = 3.0
 _STRIDE_PX = 16
 _PLANE_TILE = (1, 1280, 1280)
@@ -38,7 +39,10 @@ class Maps:
 
 def _working_shape(shape: tuple[int, ...], spacing_um: Spacing, diameter_um: float) -> tuple[int, int, int]:
     """Height and width are even. Planes are pooled if they are thin, and never invented."""
-    depth = min(max(round(shape[0] * spacing_um[0] * MOST_PLANES_PER_NUCLEUS / diameter_um), 1), shape[0])
+    planes = shape[0] * spacing_um[0] * MOST_PLANES_PER_NUCLEUS / diameter_um
+    # A shallow stack mostly holds flat nuclei, which would be left with a plane or two.
+    planes = max(planes, min(2 * planes, _SHALLOW_PLANES))
+    depth = min(max(round(planes), 1), shape[0])
     diameter_px = WORKING_DIAMETER_PX if depth == 1 else STACK_DIAMETER_PX
     height, width = (
         2 * max(1, round(shape[axis] * min(spacing_um[axis] * diameter_px / diameter_um, _MOST_ZOOM) / 2))

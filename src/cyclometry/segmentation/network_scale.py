@@ -21,7 +21,7 @@ _WINDOW_DIAMETERS = 14
 _BLOCK_PX = 4
 _MOST_VIEWS = 8
 _SEARCHED_VIEWS = 2
-_SURE = 0.65
+_SURE = 0.55
 _SURE_IN_DEPTH = 0.5
 _ENOUGH_NUCLEI = 15
 _MOST_CORRECTIONS = 4
@@ -112,19 +112,27 @@ def _look(views: Sequence[_View], diameter_px: float) -> _Sighting:
     for view in views:
         side = round(_WINDOW_DIAMETERS * diameter_px)
         y, x = _busiest_corner(view, side)
-        maps = predict(view.plane[:, y : y + side, x : x + side], (1, 1, 1), diameter_px)
+        window = view.plane[:, y : y + side, x : x + side]
+        maps = predict(window, (1, 1, 1), diameter_px)
         found = find_candidates(maps)
         widths_px = zoom * 2 * np.sqrt(found.pixels / np.pi)
         # Shrunk far enough, the bright middle of an unevenly lit field looks like one nucleus.
-        is_plausible = (widths_px > _LEAST_WIDTH_PX) & (found.pixels < 0.3 * maps.foreground.size)
+        is_shading = (found.pixels > 0.1 * maps.foreground.size) & _has_no_edges(window)
+        is_plausible = (widths_px > _LEAST_WIDTH_PX) & ~is_shading
         is_sure = is_plausible & (found.certainty > _SURE) & (found.pixels >= LEAST_PIXELS)
         outlined.append(widths_px[is_sure])
         judged.append(zoom * found.diameter_px[is_sure])
         on_scale = np.exp(-2 * np.log(widths_px[is_sure] / diameter_px) ** 2)
-        votes = found.pixels[is_sure] * on_scale * (found.certainty[is_sure] - _SURE) ** 2
+        votes = found.pixels[is_sure] * on_scale * (found.certainty[is_sure] - _SURE) ** 3
         # Nearly a share of the window, but a larger window has more to go on.
         evidence += float(votes.sum()) / maps.foreground.size**0.75
     return _Sighting(np.concatenate(outlined), np.concatenate(judged), evidence)
+
+
+def _has_no_edges(window: FloatImage) -> bool:
+    thumbnail = resize_planes(window, (16, 16))[0]
+    bending = np.abs(cv2.Laplacian(thumbnail, -1))[1:-1, 1:-1]
+    return bool(np.quantile(bending, 0.95) < 0.18 * np.ptp(thumbnail))
 
 
 def _corrected_in_depth(view: _View, spacing_um: Spacing, diameter_um: float) -> float:
