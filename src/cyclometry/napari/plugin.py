@@ -61,12 +61,14 @@ def field_chooser() -> Any:
 
 def _read(path: str) -> list[Layer]:
     import napari
+    from qtpy.QtCore import QTimer
 
     _opened.cache_clear()
     results = _opened(str(_folder(path).absolute()))
     layers = field_layers(results, shown_fields(results)[0])
     if viewer := napari.current_viewer():
-        viewer.dims.ndisplay = layers[-1][0].ndim
+        # Only once the layers are there does the viewer have a third axis to show.
+        QTimer.singleShot(0, lambda: setattr(viewer.dims, "ndisplay", layers[-1][0].ndim))
         viewer.scale_bar.visible = True
         viewer.window.add_plugin_dock_widget("cyclometry", "Fields")
     return layers

@@ -11,15 +11,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cyclometry.classification.assay import PHASES
 from cyclometry.classification.gates import EVERYWHERE, Gate
 from cyclometry.errors import SettingsError
 from cyclometry.pipeline.gating import NOT_COUNTED, Counts, Gating, Outcome
+from cyclometry.vocabulary import Phase
 
 _DNA_GATES = ("g1_from", "s_from", "g2_from", "polyploid_from")
 _DNA_RANGE = (0.5, 9.0)
 _MEASUREMENTS = {"clump_concavity": "concavity", "doublet_waist": "waist"}
 _TAIL = 0.002
-_BINS = 120
+_FEWEST_BINS, _MOST_BINS = 48, 120
 
 
 @dataclass(frozen=True)
@@ -30,31 +32,31 @@ class Histogram:
     is_log: bool
 
 
-def axis_of(gating: Gating, gate: Gate) -> str | None:
+def axis_of(gating: Gating, saved: Outcome, gate: Gate) -> str | None:
     """The column that the gate cuts, if there is one."""
     if not gate.portable:
         return None
     if gate.name in _DNA_GATES:
         return "dna_content"
     column = _MEASUREMENTS.get(gate.name, f"{gate.name.removesuffix('_widths')}_over_gate")
-    return column if column in gating.results.cells or column in gating.results.features else None
+    return column if column in saved.axes or column in gating.results.features else None
 
 
 class Sweep:
     def __init__(self, gating: Gating, saved: Outcome, gate: Gate) -> None:
-        column = axis_of(gating, gate)
+        column = axis_of(gating, saved, gate)
         if column is None:
             raise SettingsError(
                 f"{gate.name} cuts no single measurement, so it cannot be dragged. Type its value."
             )
         self.gate, self._gating, self._saved = gate, gating, saved
         self.samples = self._members(column)
-        results = gating.results
-        table = results.cells if column in results.cells else results.features
         self._is_log = column.endswith("_over_gate")
-        values = table[column].to_numpy(np.float32, na_value=np.nan)
+        values = saved.axes.get(column)
+        if values is None:
+            values = gating.results.features[column].to_numpy(np.float32, na_value=np.nan)
         if self._is_log:
-            values = values * np.float32(_as_written(results.gates, gate))
+            values = values * np.float32(gate.value)
         rows = np.flatnonzero(self.samples[gating.sample_of_row] & np.isfinite(values))
         if not len(rows):
             raise SettingsError(f"No cell is measured against {gate.name} here. Type its value.")
@@ -65,6 +67,7 @@ class Sweep:
             gating.outcome(gate, end).phases[self._rows] for end in (self.low, self.high)
         )
         self._own, self._sample = saved.phases[self._rows], gating.sample_of_row[self._rows]
+        self._decided = np.flatnonzero(self._lowered != self._raised)
 
     def counts(self, value: float) -> Counts:
         first, last = np.searchsorted(self._values, np.float32(sorted((value, self.gate.value))))
@@ -72,11 +75,15 @@ class Sweep:
         samples, count = self._sample[first:last], self._gating.count
         return self._saved.counts + count(samples, moved) - count(samples, self._own[first:last])
 
-    def nearest(self, value: float, count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The rows just below and just above `value`, the nearest first, of cells whose call it decides."""
-        places = np.flatnonzero(self._lowered != self._raised)
-        cut = np.searchsorted(places, np.searchsorted(self._values, np.float32(value)))
-        return self._rows[places[:cut][::-1][:count]], self._rows[places[cut : cut + count]]
+    def nearest(self, value: float, count: int) -> list[dict[int, Phase]]:
+        """Of the cells whose call it decides: those just below `value`, and just above, by row, with that call."""
+        cut = np.searchsorted(self._decided, np.searchsorted(self._values, np.float32(value)))
+        sides = ((self._decided[:cut][::-1], self._raised), (self._decided[cut:], self._lowered))
+        names = [*PHASES, Phase.UNCALLED]
+        return [
+            {int(self._rows[place]): names[calls[place]] for place in places[:count]}
+            for places, calls in sides
+        ]
 
     def histogram(self) -> Histogram:
         """Of the counted cells, by their saved call. What lies below a logarithmic range is in its first bin."""
@@ -85,10 +92,11 @@ class Sweep:
             low, high = low / 2, max(high, float(self._values[-1 - len(self._values) // 5000])) * 1.1
         elif self.gate.name in _DNA_GATES:
             high = max(min(high, float(np.quantile(self._values, 0.99)) * 1.15), 1.15 * self.gate.value, 5.5)
-        edges = (np.geomspace if self._is_log else np.linspace)(low, high, _BINS + 1)
-        bins = np.maximum(np.searchsorted(edges, self._values) - 1, 0)
-        counts = np.bincount(bins * (NOT_COUNTED + 1) + self._own, minlength=(_BINS + 1) * (NOT_COUNTED + 1))
-        return Histogram(edges, counts.reshape(_BINS + 1, -1)[:_BINS, :NOT_COUNTED], self._is_log)
+        bins, width = int(np.clip(2 * np.sqrt(len(self._values)), _FEWEST_BINS, _MOST_BINS)), NOT_COUNTED + 1
+        edges = (np.geomspace if self._is_log else np.linspace)(low, high, bins + 1)
+        places = np.maximum(np.searchsorted(edges, self._values) - 1, 0)
+        counts = np.bincount(places * width + self._own, minlength=(bins + 1) * width)
+        return Histogram(edges, counts.reshape(-1, width)[:bins, :NOT_COUNTED], self._is_log)
 
     def _members(self, column: str) -> NDArray[np.bool_]:
         """The samples of the gate's batch, but for those whose marker is gated by hand in its own units."""
@@ -117,10 +125,3 @@ class Sweep:
             return 0.0, high
         low = min(1.0 if self.gate.name.endswith("_widths") else 0.01, high / 30)
         return (min(low, value / 2) if value > 0 else low), high
-
-
-def _as_written(gates: list[Gate], gate: Gate) -> float:
-    """The value that the table of cells was made with, which gates.toml may have been edited away from."""
-    return next(
-        (each.value for each in gates if (each.name, each.scope) == (gate.name, gate.scope)), gate.value
-    )

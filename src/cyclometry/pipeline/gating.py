@@ -36,6 +36,8 @@ class Outcome:
     gates: list[Gate]
     batches: dict[str, str]
     """By sample."""
+    axes: dict[str, NDArray[np.float32]]
+    """By row: the columns that the calls derive, and that gates cut."""
 
 
 class Gating:
@@ -67,7 +69,9 @@ class Gating:
         codes = called.cells["phase"].cat.codes.to_numpy()
         phases = np.where(counted_rows(called.cells), codes, NOT_COUNTED).astype(np.int8)
         batches = {str(sample): batch for sample, batch in called.peaks["batch"].items()}
-        return Outcome(phases, self.count(self.sample_of_row, phases), called.gates, batches)
+        derived = called.cells.filter(regex="^dna_content$|_over_gate$")
+        axes = {str(name): values.to_numpy(np.float32) for name, values in derived.items()}
+        return Outcome(phases, self.count(self.sample_of_row, phases), called.gates, batches, axes)
 
     def count(self, samples: NDArray[np.intp], phases: NDArray[np.int8]) -> Counts:
         width = NOT_COUNTED + 1

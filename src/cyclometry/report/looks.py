@@ -12,11 +12,11 @@ from cyclometry.report.wording import channel
 from cyclometry.results.opened import Results
 from cyclometry.vocabulary import REPORTER_ROLES
 
-_GREY = (255, 255, 255)
+_GREY, _BEHIND_REPORTERS = (255, 255, 255), (170, 170, 170)
 _FURTHER = ((0, 220, 255), (255, 200, 0), (255, 110, 40))
 _SURVEYED = 50_000
-_NOISE_SDS = 20
-"""A channel in which no cell is lit must stay dark."""
+# The share of nuclei below white; and the least white in SDs of the noise, so that an unlit channel stays dark.
+_MARKER_WHITE, _REPORTER_WHITE = (0.99, 20), (0.95, 5)
 
 
 @dataclass(frozen=True)
@@ -34,21 +34,16 @@ def channel_looks(results: Results) -> list[Look]:
     roles = results.record.roles if results.record.source == "images" else []
     chromatin = [role for role in nuclear_roles(roles) if role not in CHANNELS]
     features = results.features.iloc[:: 1 + len(results.features) // _SURVEYED]
+    has_reporters = any(role in roles for role in REPORTER_ROLES)
     further, looks = cycle(_FURTHER), []
     for role in dict.fromkeys([*chromatin, *roles]):
         peaks = (features[f"{role}_mean"] + 2 * features[f"{role}_sd"]).dropna()
         if role in chromatin:
-            colour, share = _GREY, 0.99
-            if set(REPORTER_ROLES) & set(roles):
-                colour = (170, 170, 170)
+            colour, share, floor = _BEHIND_REPORTERS if has_reporters else _GREY, 0.99, 0.0
         else:
             colour = CHANNELS[role][1] if role in CHANNELS else next(further)
-            share = 0.95 if role in REPORTER_ROLES else 0.99
-        floor = (
-            0
-            if role in chromatin
-            else _NOISE_SDS * features[f"{role}_noise"].median() / (4 if role in REPORTER_ROLES else 1)
-        )
+            share, noise_sds = _REPORTER_WHITE if role in REPORTER_ROLES else _MARKER_WHITE
+            floor = noise_sds * features[f"{role}_noise"].median()
         white = float(np.nanmax([peaks.quantile(share), floor, 1e-6]))
         looks.append(Look(role, channel(role), colour, white, role in (*chromatin, *CHANNELS)))
     return looks

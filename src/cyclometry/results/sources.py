@@ -1,6 +1,7 @@
 """The way back from results to the images that they came from."""
 
 from collections import defaultdict
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 from threading import Lock
@@ -36,14 +37,15 @@ class Sources:
     def __init__(self, run: RunRecord) -> None:
         self._run = run
         self._finding = Lock()
-        self._plans: dict[str, dict[str, FieldPlan]] | None = None
+        self._plans: dict[str, dict[str, FieldPlan]] = {}
+        self._searched: list[Path] = []
 
     def _find(self) -> dict[str, dict[str, FieldPlan]]:
         """By files, then by name. Joining results can put a folder's name before a field's, but keeps its files."""
         settings = self._run.settings
         plans: dict[str, dict[str, FieldPlan]] = defaultdict(dict)
         try:
-            fields = discover([path for path in self._run.inputs if path.exists()], settings).fields
+            fields = discover(self._searched, settings).fields
             roles = assign_roles(fields, settings.channels)
             for field in fields:
                 if not field.problem:
@@ -55,7 +57,12 @@ class Sources:
 
     def plan(self, record: FieldRecord) -> FieldPlan:
         with self._finding:
-            self._plans = self._plans or self._find()
+            # A drive that was missing may have been plugged in since.
+            if record.files not in self._plans and self._searched != (
+                present := list(filter(Path.exists, self._run.inputs))
+            ):
+                self._searched = present
+                self._plans = self._find()
         alike = self._plans.get(record.files, {})
         for name, plan in alike.items():
             named = len(alike) == 1 or record.field.endswith(name) or name.endswith(record.field)
@@ -67,7 +74,7 @@ class Sources:
         )
 
     def pixels(self, record: FieldRecord, region: Region) -> dict[str, RawImage]:
-        plan = self.plan(record)
+        plan = replace(self.plan(record), chromatic=record.chromatic)
         # A reporter is moved onto the chromatin, so what it shows in a region lies partly outside it.
         margins = np.ceil(np.abs([[0, 0, 0], *record.shifts.values()]).max(axis=0)).astype(int).tolist()
         wider, within = [], []

@@ -48,6 +48,7 @@ def experiment(session: Opened) -> dict[str, Any]:
     now = session.now()
     results, view = now.results, now.view
     settings = results.record.settings
+    sample_of = dict(results.cells[["field", "sample"]].drop_duplicates("field").to_numpy())
     return {
         "edition": now.edition,
         "title": settings.title or results.folder.name,
@@ -64,6 +65,7 @@ def experiment(session: Opened) -> dict[str, Any]:
         "sampleOrder": view.order.tolist(),
         "fields": [
             field.model_dump(include={"field", "shape", "spacing_um", "diameter_um", "nuclei", "problem"})
+            | {"sample": sample_of.get(field.field, field.sample)}
             for field in results.record.fields
         ],
         "widestPx": WIDEST_PX,

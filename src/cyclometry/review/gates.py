@@ -48,7 +48,7 @@ def gates(now: Now) -> dict[str, Any]:
     for gate in now.saved.gates:
         own = chosen.get(gate.scope, {}).get(gate.name)
         if gate.scope in batches or own is not None:
-            listed.append(asdict(gate) | {"set": own, "axis": axis_of(now.gating, gate)})
+            listed.append(asdict(gate) | {"set": own, "axis": axis_of(now.gating, now.saved, gate)})
     return {"gates": listed, "counts": now.saved.counts.tolist()}
 
 
@@ -70,7 +70,13 @@ def open_gate(now: Now, setting: Setting) -> dict[str, Any]:
 def move_gate(now: Now, setting: Setting) -> dict[str, Any]:
     sweep = now.sweep(setting.name, setting.scope)
     value = sweep.gate.value if setting.value is None else setting.value
-    below, above = (now.table.describe(rows, ["sample", "phase"]) for rows in sweep.nearest(value, _NEAREST))
+    below, above = (
+        [
+            {"row": row, "sample": now.view.names[now.view.sample_of_cell[row]], "phase": phase}
+            for row, phase in side.items()
+        ]
+        for side in sweep.nearest(value, _NEAREST)
+    )
     return {"counts": sweep.counts(value).tolist(), "below": below, "above": above}
 
 

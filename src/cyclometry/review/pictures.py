@@ -18,12 +18,13 @@ from cyclometry.results.labels import read_labels
 from cyclometry.results.opened import Results
 from cyclometry.results.record import FieldRecord
 from cyclometry.results.sources import THUMBNAIL_COLUMNS, Sources, region_around
-from cyclometry.results.thumbnails import MOST_PIXELS, Thumbnails
+from cyclometry.results.thumbnails import MOST_PIXELS, Thumbnails, cut_thumbnails
 
 WIDEST_PX = 4096
 """The most of a field that is read for one view."""
 _SHOWN_PX, _PATCH_PX = 1100, 160
 _PATCH_DIAMETERS = 2.0
+_KEPT_FIELDS = 4
 
 
 def slab(header: Mapping[str, Any], channels: Mapping[str, RawImage], labels: Labels) -> bytes:
@@ -35,15 +36,15 @@ def slab(header: Mapping[str, Any], channels: Mapping[str, RawImage], labels: La
 
 
 class Pictures:
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: Results, sources: Sources) -> None:
         self._results = results
-        self._sources = Sources(results.record)
-        self._whole = lru_cache(maxsize=2)(lambda name: self._read(results.field(name), WHOLE))
+        self.sources = sources
+        self._whole = lru_cache(maxsize=_KEPT_FIELDS)(lambda name: self._read(results.field(name), WHOLE))
+        self._keeps_all = len(results.record.fields) <= _KEPT_FIELDS
 
     def warm_up(self) -> None:
         """Find the images, which takes seconds on a screen, before the first picture is asked for."""
         if self._results.record.source == "images" and len(self._results.cells):
-            self._backgrounds  # noqa: B018
             self.patch(0)
 
     def thumbnails(self, rows: NDArray[np.intp]) -> bytes:
@@ -53,13 +54,14 @@ class Pictures:
         cells = self._results.cells.iloc[rows]
         measures, found = cells[THUMBNAIL_COLUMNS], np.zeros(len(rows), bool)
         for field, places in cells.groupby("field", observed=True).indices.items():
-            cut = self._thumbnails_of(str(field), measures.take(places))
+            if (cut := self._thumbnails_of(str(field), measures.take(places))) is None:
+                continue
             place_of = dict(zip(cells["label"].to_numpy()[places], places, strict=True))
-            for label, tiles in zip(cut.labels, cut.pixels, strict=True) if cut else ():
+            for label, tiles in zip(cut.labels, cut.pixels, strict=True):
                 found[place_of[label]] = True
                 for role, tile in zip(cut.channels, tiles, strict=True):
                     if role in roles:
-                        even = tile - self._backgrounds[role].get(field, 0)
+                        even = tile - self._backgrounds[role][str(field)]
                         pixels[roles.index(role), place_of[label]] = cv2.resize(even, (size, size))
         return slab(
             {"found": found.tolist()},
@@ -75,7 +77,7 @@ class Pictures:
         centre_um = cell[["z_um", "y_um", "x_um"]].to_numpy(float)
         reach_um = max(_PATCH_DIAMETERS * (record.diameter_um or 0), 0.8 * cell["length_um"])
         region = region_around(record, centre_um, reach_um)
-        header, channels, labels = self._cut(record, region, _PATCH_PX, cached=False)
+        header, channels, labels = self._cut(record, region, _PATCH_PX, cached=self._keeps_all)
         centre = (centre_um / record.spacing_um - header.pop("origin")) / [
             1,
             header["stride"],
@@ -111,7 +113,7 @@ class Pictures:
         self, record: FieldRecord, region: Region, most_px: int, *, cached: bool
     ) -> tuple[dict[str, Any], dict[str, RawImage], Labels]:
         assert record.shape and record.spacing_um
-        if cached and prod(record.shape) <= self._results.record.settings.block_voxels:
+        if cached and self._fits(record):
             whole, labels = self._whole(record.field)
             channels, labels = {role: image[region] for role, image in whole.items()}, labels[region]
         else:
@@ -125,18 +127,24 @@ class Pictures:
         }
         return header, even, labels[:, ::stride, ::stride]
 
+    def _fits(self, record: FieldRecord) -> bool:
+        return prod(record.shape or ()) <= self._results.record.settings.block_voxels
+
     def _read(self, record: FieldRecord, region: Region) -> tuple[dict[str, RawImage], Labels]:
         labels = self._results.files(record.field).labels
-        return self._sources.pixels(record, region), read_labels(labels, region)
+        return self.sources.pixels(record, region), read_labels(labels, region)
 
     def _thumbnails_of(self, field: str, rows: pd.DataFrame) -> Thumbnails | None:
+        record = self._record(field)
         try:
-            return self._sources.thumbnails(self._record(field), None, rows)
+            if self._keeps_all and self._fits(record) and record.spacing_um and record.diameter_um:
+                return cut_thumbnails(*self._whole(field), rows, record.spacing_um, record.diameter_um)
+            return self.sources.thumbnails(record, None, rows)
         except CyclometryError:
             path = self._results.files(field).thumbnails
             kept = Thumbnails.load(path) if path.is_file() else None
             return kept and kept.select(np.isin(kept.labels, rows["label"]))
 
     @cached_property
-    def _backgrounds(self) -> dict[str, dict[Any, float]]:
+    def _backgrounds(self) -> dict[str, dict[str, float]]:
         return field_backgrounds(self._results)

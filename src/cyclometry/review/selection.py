@@ -38,6 +38,10 @@ class Axis(BaseModel):
 class CellTable:
     def __init__(self, view: View) -> None:
         self._view = view
+        sheet = view.samples.drop(columns=measured_columns(view.samples).columns).dropna(axis=1, how="all")
+        self._sheet = sheet.assign(
+            arm=np.array(list(view.arms), object)[view.arm_of_sample], verdict=view.verdicts
+        )
         self._column = lru_cache(maxsize=12)(self._read)
         self.select = lru_cache(maxsize=3)(self._select)
 
@@ -45,12 +49,11 @@ class CellTable:
     def _tables(self) -> dict[str, pd.DataFrame]:
         """The table that has each column."""
         view = self._view
-        sheet = view.samples.drop(columns=measured_columns(view.samples).columns)
-        sheet = sheet.assign(group=np.array(list(view.arms), object)[view.arm_of_sample]).dropna(
-            axis=1, how="all"
-        )
         tables: dict[str, pd.DataFrame] = {}
-        for table in (view.cells, sheet.assign(verdict=view.verdicts), view.results.features):
+        counted = pd.DataFrame(
+            {"counted": pd.Categorical.from_codes(view.counted.astype(int), pd.Index(["no", "yes"]))}
+        )
+        for table in (counted, view.cells, self._sheet, view.results.features):
             tables |= {str(name): table for name in table if name not in tables}
         return tables
 
@@ -69,7 +72,7 @@ class CellTable:
         columns = {}
         for name in names:
             table = self._table(name)
-            places = rows if self._is_by_cell(table) else self._view.sample_of_cell[rows]
+            places = self._view.sample_of_cell[rows] if table is self._sheet else rows
             columns[name] = table[name].iloc[places].reset_index(drop=True)
         return records(pd.DataFrame(columns).assign(row=rows))
 
@@ -133,7 +136,7 @@ class CellTable:
     def _read(self, name: str) -> "pd.Categorical[Any] | NDArray[np.floating[Any]]":
         """By cell."""
         table = self._table(name)
-        places = slice(None) if self._is_by_cell(table) else self._view.sample_of_cell
+        places = self._view.sample_of_cell if table is self._sheet else slice(None)
         if _is_numeric(table[name]):
             return table[name].to_numpy(float, na_value=np.nan)[places]
         words = table[name].astype("category").cat
@@ -149,9 +152,6 @@ class CellTable:
         if name not in self._tables:
             raise SettingsError(f"There is no column {name!r}. Choose one from the list.")
         return self._tables[name]
-
-    def _is_by_cell(self, table: pd.DataFrame) -> bool:
-        return table is self._view.cells or table is self._view.results.features
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -15,6 +15,7 @@ from cyclometry.report.view import View
 from cyclometry.results.field_files import digest
 from cyclometry.results.opened import GATES, Results, open_results
 from cyclometry.results.record import RECORD_NAME
+from cyclometry.results.sources import Sources
 from cyclometry.review.pictures import Pictures
 from cyclometry.review.selection import CellTable
 from cyclometry.teaching.notebook import ChangedElsewhereError, Notebook
@@ -24,16 +25,23 @@ from cyclometry.teaching.queues import Queues
 class Snapshot:
     """One state of the folder. Each part is made when it is first needed."""
 
-    def __init__(self, results: Results) -> None:
-        self.results = results
+    def __init__(self, results: Results, before: "Snapshot | None" = None) -> None:
+        self.results: Results = results
         self.view = View(results, lossless=False)
         self.table = CellTable(self.view)
-        self.pictures = Pictures(results)
         self.notebook = Notebook(results)
         self.queues = Queues(results)
         places = [name for name in ("label", "y_um", "x_um") if name in results.cells]
-        self.edition = digest(len(results.cells), results.cells[places].sum(numeric_only=True).tolist())
+        self.edition: str = digest(len(results.cells), results.cells[places].sum(numeric_only=True).tolist())
         """Changes when the rows do. The page names cells by their row, and says of which edition."""
+        # Finding a screen's images takes seconds, and a new gate does not move them.
+        unmoved = before and (before.edition, before.results.record.inputs) == (
+            self.edition,
+            results.record.inputs,
+        )
+        self.pictures: Pictures = Pictures(
+            results, before.pictures.sources if before and unmoved else Sources(results.record)
+        )
         self._sweeping = Lock()
         self._sweep = lru_cache(maxsize=4)(lambda gate: Sweep(self.gating, self.saved, gate))
 
@@ -101,13 +109,13 @@ class Session:
     def change(self, step: str, work: Callable[[Snapshot], Results]) -> None:
         with self.job(step) as snapshot:
             results = work(snapshot)
-            self._stamp, self._snapshot = self._read_stamp(), Snapshot(results)
+            self._stamp, self._snapshot = self._read_stamp(), Snapshot(results, snapshot)
 
     def _catch_up(self) -> None:
         with self._opening:
             if (stamp := self._read_stamp()) != self._stamp:
                 try:
-                    self._snapshot, self._stamp = Snapshot(open_results(self.folder)), stamp
+                    self._snapshot, self._stamp = Snapshot(open_results(self.folder), self._snapshot), stamp
                 except ResultsError:
                     return  # A run is half way. The results from before it are still whole in memory.
 

@@ -4,6 +4,7 @@ import { make, modal } from "./dom.js";
 
 /** What the server last said about the experiment. */
 export const experiment = {};
+let labels;
 
 async function send(path, body) {
   const headers = { "Content-Type": "application/json" };
@@ -33,8 +34,12 @@ export async function slab(path, body) {
 }
 
 export async function refresh() {
+  const { edition } = experiment;
   Object.assign(experiment, await call("experiment"));
+  labels = new Map(experiment.samples.map(({ name, label }) => [name, label]));
   dispatchEvent(new Event("experiment"));
+  // A row that is on show would be another cell among new outlines.
+  if (edition && edition !== experiment.edition) again();
 }
 
 /** A call that may take minutes. The page waits, shows the progress, and takes up the new results. */
@@ -61,7 +66,8 @@ export async function job(title, path, body) {
 /** What is on show lives in the address, so that Back works and a view can be opened in a second tab. */
 export const address = (view, state) => `#${view}${state ? `/${encodeURIComponent(JSON.stringify(state))}` : ""}`;
 export const go = (view, state) => (location.hash = address(view, state));
+export const again = () => dispatchEvent(new Event("hashchange"));
 export const remember = (view, state) => history.replaceState(null, "", address(view, state));
 
 export const colourOf = (call) => experiment.colours[call];
-export const sampleLabel = (name) => experiment.samples.find((sample) => sample.name === name)?.label ?? name;
+export const sampleLabel = (name) => labels.get(name) ?? name;

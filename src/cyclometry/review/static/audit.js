@@ -1,12 +1,11 @@
 // Audit: a blinded sample of cells, then the accuracy of the calls and the fractions corrected for it.
 
-import { call, colourOf, experiment, go, job, remember, sampleLabel } from "./api.js";
+import { again, call, colourOf, experiment, go, job, remember, sampleLabel } from "./api.js";
 import { button, card, fill, labelled, make, menu, note, percent, swatch, table, toast } from "./dom.js";
 import { unmatchedLink } from "./label.js";
 import { TAB, labeller } from "./labeller.js";
 
 const FEWEST = 20;
-const again = () => dispatchEvent(new Event("hashchange"));
 const interval = (low, high) => (low === null ? "–" : `${percent(low)} to ${percent(high)}`);
 const named = (phase) => [swatch(colourOf(phase)), phase];
 

@@ -13,14 +13,14 @@ export function scale([low, high], [start, stop], log = false) {
     stop,
     at: (value) => start + ((forth(log ? Math.max(value, low) : value) - forth(low)) / span) * (stop - start),
     value: (place) => back(forth(low) + ((place - start) / (stop - start)) * span),
-    ticks: ticks(low, high, log, Math.max(3, Math.abs(stop - start) / 70)),
+    ticks: ticks(low, high, log, Math.min(12, Math.abs(stop - start) / 30)),
   };
 }
 
 function ticks(low, high, log, most) {
   const found = [];
   if (log && high > 4 * low) {
-    const factors = 3 * Math.log10(high / low) > 1.5 * most ? [1] : [1, 2, 5];
+    const factors = 3 * Math.log10(high / low) > most ? [1] : [1, 2, 5];
     for (let power = Math.floor(Math.log10(low)); 10 ** power <= high; power++) {
       found.push(...factors.map((factor) => factor * 10 ** power));
     }

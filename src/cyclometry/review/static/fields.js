@@ -1,11 +1,16 @@
 // Fields: one image with its outlines, and the cell that was clicked.
 
-import { call, colourOf, experiment, go } from "./api.js";
+import { again, call, colourOf, experiment, go, sampleLabel } from "./api.js";
 import { button, fill, make, menu, note, several, swatch, tick } from "./dom.js";
 import { exclude, include } from "./exclusions.js";
 import { inspector } from "./inspector.js";
 import { channelControls } from "./pixels.js";
-import { viewer } from "./viewer.js";
+import { onBlack, viewer } from "./viewer.js";
+
+function title({ field, sample }) {
+  const label = sampleLabel(sample);
+  return [field, label === sample && field.includes(sample) ? field : `${label} · ${field}`];
+}
 
 export async function fields(page, given = {}) {
   const cell = given.row === undefined ? null : await call(`cell?row=${given.row}`);
@@ -14,13 +19,12 @@ export async function fields(page, given = {}) {
   const field = experiment.fields[place];
   const [exclusions, phases] = await Promise.all([call("exclusions"), call("values?column=phase")]);
   const leftOut = exclusions.find(({ kind, name }) => kind === "fields" && name === field.field);
-  const again = () => dispatchEvent(new Event("hashchange"));
 
   const step = (text, ariaLabel, to) =>
     make("button", { ariaLabel, disabled: !names[to], onclick: () => go("fields", { field: names[to] }) }, text);
   const chooser = make(
-    "div.tools",
-    menu("Field", names, field.field, (name) => go("fields", { field: name })),
+    "div.tools.broad",
+    menu("Field", experiment.fields.map(title), field.field, (name) => go("fields", { field: name })),
     make("span.pager", step("‹", "Previous field", place - 1), step("›", "Next field", place + 1)),
     field.nuclei !== null && make("small", several(field.nuclei, "outline")),
     leftOut && make("span.warning", `Left out${leftOut.reason && `: ${leftOut.reason}`}`),
@@ -53,7 +57,7 @@ export async function fields(page, given = {}) {
       ? button("Count again", () => include("fields", field.field).then(again))
       : button("Leave out…", async () => (await exclude("fields", field.field)) && again()),
   );
-  const key = make("p.key", phases.map((phase) => make("span", swatch(colourOf(phase)), phase)), make("span", swatch("#777"), "left out"));
+  const key = make("p.key", phases.map((phase) => make("span", swatch(onBlack(colourOf(phase))), phase)), make("span", swatch("#777"), "left out"));
   const footer = make("div.heading.footer", key, field.shape[0] > 1 && make("div.tools", depthWords, depth));
   fill(
     page,

@@ -3,7 +3,7 @@
 import { call, experiment, sampleLabel } from "./api.js";
 import { button, card, fill, make, menu } from "./dom.js";
 
-export const COUNTED = { column: "excluded", values: ["(none)"] };
+export const COUNTED = { column: "counted", values: ["yes"] };
 
 export function filterList(state, changed) {
   const list = make("div.filters");

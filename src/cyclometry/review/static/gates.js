@@ -1,6 +1,6 @@
 // Gates: drag or type a threshold, watch the fractions and the cells beside it, and keep it or not.
 
-import { call, colourOf, experiment, go, job, remember } from "./api.js";
+import { again, call, colourOf, experiment, go, job, remember } from "./api.js";
 import { INK, drawAxes, drawBars, scale, tallest } from "./axes.js";
 import { button, card, clamp, draggable, fill, latest, make, menu, note, rounded, shown, surface, toast } from "./dom.js";
 import { exclusionList } from "./exclusions.js";
@@ -26,7 +26,6 @@ function titleOf({ name }) {
 
 export async function gates(page, given = {}) {
   const { gates: all, counts: saved } = await call("gates");
-  const again = () => dispatchEvent(new Event("hashchange"));
   const scopes = [...new Set(all.map((gate) => gate.scope))];
   const isAsked = (gate) => gate.name === given.name && gate.scope === given.scope;
   const inScope = all.filter((gate) => gate.scope === given.scope);
@@ -60,10 +59,10 @@ export async function gates(page, given = {}) {
   );
   if (!gate) return void fill(work, card("", make("div.empty", note("These results have no gates."))));
   remember("gates", { name: gate.name, scope: gate.scope });
-  return editor(work, gate, saved, again);
+  return editor(work, gate, saved);
 }
 
-async function editor(work, gate, saved, again) {
+async function editor(work, gate, saved) {
   const named = { name: gate.name, scope: gate.scope };
   fill(work, card(titleOf(gate), make("div.empty", note("Calling the cells at both ends of this gate…"))));
   const sweep = gate.axis && (await call("gate/open", named).catch((error) => void toast(error.message, true)));
@@ -81,7 +80,7 @@ async function editor(work, gate, saved, again) {
     if (!sweep) return;
     canvas.ariaValueNow = value;
     const { context, width, height } = surface(canvas);
-    x = scale([sweep.edges[0], sweep.edges.at(-1)], [14, width - 14], sweep.log);
+    x = scale([sweep.edges[0], sweep.edges.at(-1)], [20, width - 20], sweep.log);
     // Heights are square roots, so that the few cells near a gate show beside the peaks.
     const y = { ...scale([0, Math.sqrt(tallest(sweep.bins))], [height - 42, 26]), ticks: [] };
     drawBars(context, sweep.bins, x, y, experiment.phases.map(colourOf), Math.sqrt);
@@ -155,7 +154,7 @@ async function editor(work, gate, saved, again) {
 
   const automatic = gate.set !== null && button("Back to automatic", () => keep(null));
   const tools = make("div.tools", input, !sweep && make("small", gate.unit), automatic, discard, save);
-  const how = gate.set === null ? `Found: ${gate.how}.` : `Set by you, as ${gate.name} in gates.toml.`;
+  const how = gate.set === null ? (gate.how === "default" ? "The default value." : `Found: ${gate.how}.`) : `Set by you, as ${gate.name} in gates.toml.`;
   const hint = sweep ? " Drag the line. Bars are the saved calls, on a square-root scale." : " Type a value to try it.";
   fill(
     work,

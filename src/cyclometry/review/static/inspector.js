@@ -4,7 +4,7 @@ import { call, colourOf, experiment, go, sampleLabel, slab } from "./api.js";
 import { button, card, fill, latest, make, note, percent, shown, swatch } from "./dom.js";
 import { drawPatch } from "./patch.js";
 
-const TOLD = new Set(["row", "sample", "field", "phase", "stage", "reason", "confidence", "excluded"]);
+const TOLD = new Set(["row", "counted", "sample", "field", "phase", "stage", "reason", "confidence", "excluded"]);
 const FIRST = /^(dna_content|area_um2|volume_um3|state)$|_over_gate$/;
 
 export function inspector({ pictured }) {
@@ -30,7 +30,7 @@ export function inspector({ pictured }) {
       make("h3.call", swatch(colourOf(cell.phase)), cell.phase, cell.stage && `, ${cell.stage}`, make("small", certainty)),
       make("p.reason", cell.reason),
       cell.excluded && make("p.warning", `Left out of the fractions: ${cell.excluded}.`),
-      note(sampleLabel(cell.sample), cell.field !== cell.sample && experiment.hasImages && ` · ${cell.field}`),
+      note(sampleLabel(cell.sample), cell.field !== cell.sample && experiment.hasImages && `\n${cell.field}`),
       facts(measures.filter(([name]) => FIRST.test(name))),
       patch && button("Show in its field", () => go("fields", { row }), ".wide"),
       make("details", make("summary", "All measurements"), facts(measures)),

@@ -1,6 +1,6 @@
 // Label: states or outlines, then a model trained on them, judged and applied.
 
-import { call, experiment, go, job } from "./api.js";
+import { again, call, experiment, go, job } from "./api.js";
 import { ask, button, card, fill, make, menu, modal, note, percent, several, shown, table, toast } from "./dom.js";
 import { labeller } from "./labeller.js";
 
@@ -66,7 +66,7 @@ export async function label(page, given = {}) {
     if (kind === "merge" && !(await ask({ title: "Outline everything again?", words: words + by, action: "Outline again" }))) return;
     await job(name ? "Applying the model" : putAway, "apply", { kind, model: name });
     toast("The tables and the report are up to date.");
-    dispatchEvent(new Event("hashchange"));
+    again();
   }
 
   function showModel() {

@@ -7,7 +7,7 @@ import { COUNTED } from "./filters.js";
 function showCells(item) {
   const { sample, arm, phase, stage } = item?.datum ?? {};
   if (!sample && !arm && item?.cursor !== "pointer") return;
-  const picked = Object.entries({ sample, group: sample ? null : arm, phase, stage }).filter(([, value]) => value);
+  const picked = Object.entries({ sample, arm: sample ? null : arm, phase, stage }).filter(([, value]) => value);
   go("cells", { filters: [COUNTED, ...picked.map(([column, value]) => ({ column, values: [value] }))] });
 }
 

@@ -46,7 +46,7 @@ export function plot(state, changed) {
       const [across, up] = [(x.stop - x.start) / bins, (y.start - y.stop) / bins];
       for (const [slot, phase, cells] of marks.toSorted((one, other) => one[2] - other[2])) {
         context.fillStyle = colours[phase];
-        context.globalAlpha = 0.45 + (0.55 * Math.log(cells)) / Math.log(most);
+        context.globalAlpha = 0.6 + (0.4 * Math.log(cells)) / Math.log(most);
         context.fillRect(x.start + Math.floor(slot / bins) * across, y.start - ((slot % bins) + 1) * up, across, up);
       }
     } else {

@@ -9,7 +9,7 @@ const LEFT_OUT = "#777";
 const [LEAST_VISIBLE_PX, THINNEST_CUT, THICKEST_CUT] = [32, 48, 190];
 
 /** A phase's colour, lightened where it would not show on black. */
-function onBlack(colour) {
+export function onBlack(colour) {
   const primaries = [1, 3, 5].map((place) => parseInt(colour.slice(place, place + 2), 16));
   return `rgb(${primaries.map((each) => each * Math.max(1, 210 / Math.max(...primaries)))})`;
 }

@@ -1,0 +1,102 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from cyclometry.classification.calls import classify
+from cyclometry.classification.gates import Overrides
+from cyclometry.simulation.tables import simulate_cells
+from cyclometry.statistics.audit import ALL_SAMPLES, audit_calls, share_out
+
+TRUE = pd.DataFrame(
+    {"control": [0.55, 0.27, 0.15, 0.03], "arrested": [0.15, 0.1, 0.55, 0.2], "slow": [0.3, 0.6, 0.09, 0.01]},
+    index=["G1", "S", "G2", "M"],
+)
+
+
+def called_with(**gates):
+    cells = simulate_cells(cells=3000, markers=("edu", "ph3"), **TRUE.to_dict())
+    return classify(cells, overrides=Overrides({"all": gates})).cells.astype({"phase": str})
+
+
+def audited(cells, seed=0, answer="true_phase"):
+    counts = pd.crosstab(cells["sample"], cells["phase"])
+    sizes = counts.sum()
+    drawn = pd.concat(
+        cells[cells["phase"] == call].sample(count, random_state=seed).assign(weight=sizes[call] / count)
+        for call, count in zip(counts, share_out(sizes.to_numpy(), 200), strict=True)
+    )
+    return audit_calls(
+        counts, drawn[["phase", answer, "weight"]].set_axis(["call", "answer", "weight"], axis=1)
+    )
+
+
+def with_truth(fractions):
+    truth = TRUE.assign(**{ALL_SAMPLES: TRUE.mean(axis=1)}).unstack().rename("true")
+    return fractions.join(truth, on=["sample", "phase"]).dropna()
+
+
+@pytest.mark.parametrize("gates", [{"edu": 1900.0}, {"edu": 1e6}, {"ph3": 125.0}])
+def test_corrected_intervals_cover_the_truth_under_a_wrong_gate(gates):
+    cells = called_with(**gates)
+    audits = [audited(cells, seed) for seed in range(12)]
+    found = with_truth(pd.concat(audit.fractions for audit in audits))
+    assert (found["called"] - found["true"]).abs().max() > 0.12
+    assert found["true"].between(found["corrected_low"], found["corrected_high"]).mean() > 0.93
+    assert (found["corrected"] - found["true"]).abs().mean() < 0.02
+    assert (found["corrected_high"] - found["corrected_low"]).mean() < 0.11
+    right = (cells["phase"] == cells["true_phase"]).mean()
+    whole = pd.DataFrame([audit.accuracy.iloc[-1] for audit in audits])
+    assert ((whole["accuracy_low"] <= right) & (right <= whole["accuracy_high"])).sum() >= 11
+
+
+def test_right_calls_are_left_as_they_are():
+    audit = audited(called_with())
+    found = with_truth(audit.fractions)
+    assert found["corrected"].to_numpy() == pytest.approx(found["true"], abs=0.015)
+    assert audit.accuracy.iloc[-1]["accuracy"] > 0.98
+
+
+def test_cells_that_cannot_be_told_widen_the_intervals():
+    cells = called_with()
+    cells["vague"] = cells["true_phase"].mask(np.arange(len(cells)) % 2 == 0, "unclear")
+    clear, vague = (audited(cells, answer=answer) for answer in ("true_phase", "vague"))
+    assert 70 < vague.accuracy.iloc[-1]["unclear"] < 130
+    assert vague.accuracy.iloc[-1]["accuracy_low"] < clear.accuracy.iloc[-1]["accuracy_low"] - 0.1
+
+
+def test_an_auditor_who_only_tells_mitosis_audits_only_that():
+    cells = called_with(ph3=125.0)
+    cells["coarse"] = np.where(cells["true_phase"] == "M", "metaphase", "interphase")
+    found = audited(cells, answer="coarse").fractions.set_index(["sample", "phase"])
+    assert set(found.index.get_level_values("phase")) == {"interphase", "M"}
+    assert found.loc[("control", "M"), "called"] > 0.12
+    assert (
+        found.loc[("control", "M"), "corrected_low"]
+        < 0.03
+        < found.loc[("control", "M"), "corrected_high"]
+        < 0.1
+    )
+
+
+def test_debris_leaves_the_corrected_fractions():
+    counts = pd.DataFrame({"G1": [500], "M": [500]}, index=["well"])
+    answers = pd.DataFrame({"call": ["G1"] * 20 + ["M"] * 20, "answer": ["G1"] * 20 + ["M", "debris"] * 10})
+    audit = audit_calls(counts, answers.assign(weight=25.0))
+    assert audit.fractions["corrected"].tolist() == pytest.approx([2 / 3, 1 / 3])
+    assert audit.accuracy["accuracy"].tolist() == pytest.approx([1, 0.5, 0.75])
+    assert audit_calls(counts, answers.assign(weight=25.0).iloc[:19]) is None
+
+
+def test_hard_cells_that_were_labelled_before_the_draw_still_count():
+    counts = pd.DataFrame({"G1": [100]}, index=["well"])
+    drawn = pd.DataFrame({"call": "G1", "answer": ["G1"] * 20, "weight": 4.0})
+    labelled = pd.DataFrame({"call": "G1", "answer": ["M"] * 20, "weight": np.nan})
+    whole = audit_calls(counts, pd.concat([labelled, drawn], ignore_index=True)).accuracy.iloc[-1]
+    assert (whole["audited"], whole["accuracy"]) == (20, pytest.approx(0.8))
+
+
+def test_every_call_is_drawn_from_however_rare():
+    drawn = share_out(np.array([900_000, 90_000, 3, 0, 1]), 200)
+    assert drawn.sum() == 200
+    assert drawn[2:].tolist() == [1, 0, 1]
+    assert share_out(np.array([5, 3]), 200).tolist() == [5, 3]
