@@ -48,6 +48,7 @@ def call_crops(rows, table, **settings):
     leaders = cells.iloc[cells.loc[cells["central"], "cell"] - 1].set_index("field")
     # Two nuclei that were left whole as a cluster are still not mitotic.
     called = calls_like(leaders, [*PAPER, "dead"]).replace("cluster", "interphase")
+    called = called.mask(leaders["phase"] == "dead", "dead")
     scores = leaders[["misaligned_score", "lobed_score"]].assign(
         misalignment=leaders["figure_misalignment"].fillna(leaders["misalignment"]), reason=leaders["reason"]
     )

@@ -19,17 +19,18 @@ from training.chromatin.specimens import ALWAYS, gather
 
 # Each source's share of the patches. Within one, a class's share goes with the root of its count.
 SHARES = {
-    "mitocheck": 0.26,
-    "mitocheck misaligned": 0.04,
+    "mitocheck": 0.22,
+    "mitocheck dead": 0.09,
+    "mitocheck misaligned": 0.055,
     "mitocheck small": 0.03,
     "mitocheck lobed": 0.09,
-    "blurred": 0.015,
-    "cellcognition": 0.07,
-    "jurkat": 0.025,
+    "blurred": 0.005,
+    "cellcognition": 0.06,
+    "jurkat": 0.015,
     "fixed": 0.08,
-    "dsb2018": 0.12,
+    "dsb2018": 0.11,
     "kromp2020": 0.08,
-    "simulated": 0.15,
+    "simulated": 0.13,
     "simulated lobed": 0.02,
 }
 
@@ -65,7 +66,7 @@ def main():
     parser.add_argument("--folds", type=int, nargs="+", default=[0])
     parser.add_argument("--patches", type=int, default=160_000)
     parser.add_argument(
-        "--steps", type=int, nargs=2, default=[600, 2500], help="shared by all folds; then each"
+        "--steps", type=int, nargs=2, default=[600, 6000], help="shared by all folds; then each"
     )
     chosen = parser.parse_args()
 

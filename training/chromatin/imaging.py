@@ -30,7 +30,7 @@ def _imaged(specimen, neighbours, rng):
     for _ in range(rng.choice(4, p=[0.6, 0.2, 0.1, 0.1])):
         image = _beside(image, specimen, neighbours[rng.integers(len(neighbours))], condensed, rng)
 
-    coarse = rng.random() < 0.35
+    coarse = rng.random() < (0.2 if specimen.source.startswith("mitocheck") else 0.4)
     scale = min(rng.uniform(8, 16) / specimen.diameter_px, 1) if coarse else rng.uniform(0.85, 1.15)
     blur_px = (0.4 / scale if scale < 0.8 else 0) + rng.uniform(0, 0.8) * (rng.random() < 0.25)
     if blur_px > 0.3:
@@ -52,7 +52,7 @@ def _imaged(specimen, neighbours, rng):
     # Condensed chromatin is the first to clip.
     if rng.random() < (0.25 if condensed else 0.08):
         image = np.minimum(image, rng.uniform(0.5, 1) * image[mask > 0].max())
-    return image, mask > 0, scale * specimen.diameter_px * rng.uniform(0.5, 1.2)
+    return image, mask > 0, scale * specimen.diameter_px * rng.uniform(0.3, 1.2)
 
 
 def _beside(image, specimen, neighbour, condensed, rng):
@@ -69,6 +69,8 @@ def _beside(image, specimen, neighbour, condensed, rng):
 
 def _miscut(mask, specimen, rng):
     """Outlines run wide or tight, and cut lobed nuclei and loose figures into pieces."""
+    if specimen.pieces is not None and specimen.pieces.any() and rng.random() < 0.65:
+        return (specimen.pieces == rng.choice(specimen.pieces[specimen.pieces > 0])).astype(np.uint8)
     loose = specimen.lobed == 1 or specimen.look in ("prometaphase", "dead")
     cut = mask
     if rng.random() < (0.4 if specimen.lobed == 1 else 0.2 if loose else 0.04):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
+import cyclometry
 from benchmarks.crops import CELLCOGNITION, MITOCHECK, read_crops
 from cyclometry.simulation import Look, Optics, Population, random_scene, simulate_scene
 
@@ -40,6 +41,8 @@ class Specimen:
     lobed: float = np.nan
     misaligned: float = np.nan
     fold: int = ALWAYS
+    pieces: np.ndarray | None = None
+    """The labels of the masses into which the default segmenter cuts it."""
 
 
 def gather(data):
@@ -53,7 +56,7 @@ def gather(data):
     ]
 
 
-def _specimen(image, mask, diameter_px, source, look, **labels):
+def _specimen(image, mask, diameter_px, source, look, pieces=None, **labels):
     """Cut around the mask. `image` has its background taken off."""
     rows, columns = np.nonzero(mask)
     shift = SIDE_PX / 2 - np.array([columns.mean(), rows.mean()])
@@ -63,7 +66,9 @@ def _specimen(image, mask, diameter_px, source, look, **labels):
         cv2.warpAffine(plane, move, (SIDE_PX, SIDE_PX), flags=cv2.INTER_NEAREST)
         for plane in ((image / level).astype(np.float32), mask.astype(np.uint8))
     )
-    return Specimen(pixels.astype(np.float16), mask, diameter_px, source, look, **labels)
+    if pieces is not None:
+        pieces = cv2.warpAffine(pieces.astype(np.uint8), move, (SIDE_PX, SIDE_PX), flags=cv2.INTER_NEAREST)
+    return Specimen(pixels.astype(np.float16), mask, diameter_px, source, look, pieces=pieces, **labels)
 
 
 def _central_mask(image, diameter_px, gathered):
@@ -91,7 +96,13 @@ def _mitocheck(data):
         misaligned = {"prometaphase": 1, "metaphase": 0}.get(row.look, np.nan)
         source = {"OutOfFocus": "blurred", "SmallIrregular": "mitocheck small"}.get(name, "mitocheck")
         source += " lobed" * lobed + " misaligned" * (name == "MetaphaseAlignment")
-        yield _specimen(image, mask, 24, source, row.look, lobed=lobed, misaligned=misaligned, fold=row.fold)
+        pieces = cyclometry.segment(crop)
+        inside = np.bincount(pieces.ravel(), mask.ravel()) > 0.4 * np.bincount(pieces.ravel())
+        pieces *= inside[pieces]
+        source += " dead" * (row.look == "dead")
+        yield _specimen(
+            image, mask, 24, source, row.look, pieces, lobed=lobed, misaligned=misaligned, fold=row.fold
+        )
 
 
 def _cellcognition(data):

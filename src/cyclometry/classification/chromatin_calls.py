@@ -12,6 +12,7 @@ from cyclometry.classification.chromatin_stage import (
     MITOTIC,
     PROMETAPHASE,
     PROPHASE,
+    TELOPHASE,
     stage_probabilities,
 )
 from cyclometry.classification.experiment import Experiment, Floats, Mask, Rows, once
@@ -49,11 +50,17 @@ class Judged:
     """Whether it is more likely past the onset of anaphase than before it."""
 
 
-def judge_marked(experiment: Experiment) -> Judged:
-    """Supposing that a marker says mitosis. Then an intact nucleus is in prophase, if it is 4N."""
+def judge_marked(experiment: Experiment, opened: bool) -> Judged:
+    """Supposing that a marker says mitosis. Then an intact nucleus is in prophase, if it is 4N.
+
+    If the marker shows that the envelope has `opened`, prophase is over.
+    """
     probabilities = _given(stage_probabilities(experiment), _MARKED)
     intact = probabilities[INTERPHASE] > probabilities[MITOTIC].sum(axis=0)
     probabilities[PROPHASE] += probabilities[INTERPHASE]
+    if opened:
+        probabilities[PROMETAPHASE] += probabilities[PROPHASE]
+        probabilities[PROPHASE] = 0
     judged = _judged(experiment, probabilities)
     judged.stage[
         intact & read_yardstick(experiment).has_ploidy & (gather_figures(experiment).content < 2.8)
@@ -63,7 +70,11 @@ def judge_marked(experiment: Experiment) -> Judged:
 
 def judge_unmarked(experiment: Experiment, fucci: bool) -> Judged:
     """Supposing that no marker says mitosis, which counts against it wherever the marker works."""
-    probabilities = stage_probabilities(experiment)
+    probabilities = stage_probabilities(experiment).copy()
+    # In a few pixels, telophase cannot be told from the first hour of G1, which is far more common.
+    newborn = probabilities[TELOPHASE] * too_small(experiment)
+    probabilities[INTERPHASE] += newborn
+    probabilities[TELOPHASE] -= newborn
     if fucci:
         probabilities = _given(probabilities, _UNMARKED)
         probabilities = np.where(
@@ -130,4 +141,4 @@ def _marks_mitoses(experiment: Experiment, name: str, positive: Mask) -> Mask:
     lit = np.zeros(len(wiped_out), bool)
     for batch in experiment.batches:
         lit[batch.samples] = experiment.count(positive & experiment.usable)[batch.samples].any()
-    return lit & ~wiped_out
+    return np.asarray(lit & ~wiped_out)

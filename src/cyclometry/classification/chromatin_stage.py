@@ -9,7 +9,7 @@ al. 2002), within bounds.
 
 import numpy as np
 
-from cyclometry.classification.experiment import Experiment, Floats, Rows, once
+from cyclometry.classification.experiment import Experiment, Floats, Mask, Rows, once
 from cyclometry.classification.figures import Figures, gather_figures
 from cyclometry.classification.yardstick import read_yardstick
 from cyclometry.kernels.filters import gaussian
@@ -22,26 +22,32 @@ MITOTIC = slice(PROPHASE, DEAD)
 # and of its brightness, in octaves above an interphase nucleus.
 _CLASSES = np.array(
     [
-        [0.55, 0.940, 0.00, 0.55, 0.00, 0.45],
+        [0.50, 0.940, 0.00, 0.55, 0.00, 0.45],
         [0.03, 0.005, 0.45, 0.45, 0.35, 0.45],
         [0.15, 0.014, -0.1, 0.50, 0.95, 0.55],
         [0.08, 0.012, -0.5, 0.45, 1.20, 0.55],
         [0.07, 0.008, -1.2, 0.55, 1.10, 0.55],
-        [0.03, 0.006, -1.0, 0.45, 0.65, 0.50],
-        [0.09, 0.015, -1.4, 0.90, 0.90, 0.75],
+        [0.035, 0.003, -1.0, 0.45, 0.65, 0.50],
+        [0.135, 0.015, -1.4, 0.90, 0.90, 0.75],
     ],
     np.float32,
 )
 _TRAINED, _USUAL, _SIZE, _SIZE_SD, _BRIGHTNESS, _BRIGHTNESS_SD = _CLASSES.T[:, :, None]
-_TAILS = 5
+_TAILS = 7
+_LEAST_PROBABILITY = np.float32(1e-3)
+"""The model is never taken to be surer than this, since it has not seen this lab's cells."""
 _BINS, _BIN_OCTAVES = 17, 0.33
 _ROUNDS = 12
-# How far the experiment can raise a class. Chromocentres, which mark every nucleus, must not pass for prophase.
-_MOST_RAISED = np.array([1000, 3, 100, 100, 100, 5, 100], np.float32)[:, None]
+# How far the experiment can raise a class. Chromocentres, which mark every nucleus, must not pass for
+# prophase; nor newborn G1 nuclei, which are small, bright and paired, for telophase.
+_MOST_RAISED = np.array([1000, 3, 100, 100, 100, 1, 100], np.float32)[:, None]
 _USUAL_WEIGHT = 0.5
 """The usual shares count for this many masses of each class."""
-_TWIN_ODDS = np.array([1, 1, 0.5, 0.5, 6, 6, 0.5], np.float32)[:, None]
-_LONE_ODDS = np.array([1, 1, 1, 1, 1, 0.3, 1], np.float32)[:, None]
+_FEWEST_FOR_GRAIN, _PLAIN_GRAIN_ODDS = 15, 0.005
+_CUT_ODDS = 0.1
+"""The model has not learned from nuclei that the border cuts."""
+_TWIN_ODDS = np.array([1, 1, 0.5, 0.5, 6, 3, 0.5], np.float32)[:, None]
+_LONE_ODDS = np.array([1, 1, 1, 1, 1, 0.2, 1], np.float32)[:, None]
 
 
 @once
@@ -51,7 +57,9 @@ def stage_probabilities(experiment: Experiment) -> Floats:
     size, brightness = (np.log2(np.maximum(values, 1e-3)) for values in (figures.size, figures.brightness))
     known = scale.known & np.isfinite(size + brightness)
     expected = _expected(size, brightness, known)
-    evidence = (figures.looks + np.float32(1e-6)) / _TRAINED * _ploidy_odds(figures, scale.has_ploidy)
+    evidence = (figures.looks + _LEAST_PROBABILITY) / _TRAINED * _ploidy_odds(figures, scale.has_ploidy)
+    evidence[PROPHASE] *= _grain_allowance(experiment, figures.looks)[experiment.sample]
+    evidence[1:, experiment.is_true("touches_border")] *= _CUT_ODDS
     has_twin = figures.twin != figures.leader
     evidence *= np.where(has_twin, _TWIN_ODDS, _LONE_ODDS)
 
@@ -76,7 +84,7 @@ def stage_probabilities(experiment: Experiment) -> Floats:
     return probabilities
 
 
-def _expected(size: Floats, brightness: Floats, known: Floats) -> Floats:
+def _expected(size: Floats, brightness: Floats, known: Mask) -> Floats:
     """The usual shares of the classes at each size and brightness."""
 
     def likelihood(distance: Floats, spread: Floats) -> Floats:
@@ -90,7 +98,7 @@ def _expected(size: Floats, brightness: Floats, known: Floats) -> Floats:
     return _normalised(expected)
 
 
-def _ploidy_odds(figures: Figures, has_ploidy: Floats) -> Floats:
+def _ploidy_odds(figures: Figures, has_ploidy: Mask) -> Floats:
     """Before anaphase a figure holds 4N. After it, each mass holds 2N."""
     odds = np.ones_like(figures.looks)
     content = np.where(has_ploidy, figures.content, np.nan)
@@ -100,8 +108,22 @@ def _ploidy_odds(figures: Figures, has_ploidy: Floats) -> Floats:
     return odds
 
 
+def _grain_allowance(experiment: Experiment, looks: Floats) -> Floats:
+    """By sample. Where many nuclei look a little like prophase, that is their usual grain, as in mouse cells."""
+    allowance = experiment.per_sample(1)
+    for batch in experiment.batches:
+        interphase, prophase = looks[: PROPHASE + 1, experiment.survey(batch.samples)]
+        intact = interphase + prophase > 0.5
+        if intact.sum() >= _FEWEST_FOR_GRAIN:
+            usual = np.percentile(prophase[intact] / np.maximum(interphase[intact], 1e-6), 70)
+            allowance[batch.samples] = _PLAIN_GRAIN_ODDS / max(usual, _PLAIN_GRAIN_ODDS)
+    return allowance
+
+
 def _bin(octaves: Floats) -> Rows:
-    return np.clip(np.rint(np.nan_to_num(octaves) / _BIN_OCTAVES) + _BINS // 2, 0, _BINS - 1).astype(np.intp)
+    return np.asarray(
+        np.clip(np.rint(np.nan_to_num(octaves) / _BIN_OCTAVES) + _BINS // 2, 0, _BINS - 1), np.intp
+    )
 
 
 def _follow_experiment(expected: Floats, evidence: Floats, bins: Rows) -> Floats:

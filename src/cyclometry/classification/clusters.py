@@ -4,14 +4,18 @@ import numpy as np
 
 from cyclometry.classification.assay import Calls, Rule
 from cyclometry.classification.dna_content import dna_content
-from cyclometry.classification.experiment import Experiment, Floats
+from cyclometry.classification.experiment import Experiment, Floats, Mask
 from cyclometry.classification.histograms import finite
+from cyclometry.classification.multinucleation import gather_nuclei
 from cyclometry.classification.nuclei import elongation, ordinary_rows, relative
+from cyclometry.classification.yardstick import has_looks, measured
 from cyclometry.vocabulary import Exclusion, Phase
 
 _FRAGMENT_CONTACT = 0.03
 # In N. Micronuclei and crumbs of dead cells hold less, and each would otherwise count as a cell.
 _LEAST_CELL = 0.5
+_HINT_OF_LOBES = 0.1
+_FEWEST_LOBED, _CLUMPS_PER_TOUCHING = 4, 0.3
 
 
 def call_clusters(experiment: Experiment) -> Rule | None:
@@ -30,6 +34,8 @@ def call_clusters(experiment: Experiment) -> Rule | None:
     contact = experiment.column("contact")
     attached = np.zeros(len(experiment), bool) if contact is None else contact > _FRAGMENT_CONTACT
     crumb = content.values < _LEAST_CELL
+    lobed = _lobed_cells(experiment, doublet | ((notched | pinched) & (content.values > 5.2)), contact)
+    notched, pinched, doublet = notched & ~lobed, pinched & ~lobed, doublet & ~lobed
 
     def rule(calls: Calls, nudge: float) -> None:
         clump = calls.are(Phase.POLYPLOID) & (notched | pinched)
@@ -40,8 +46,24 @@ def call_clusters(experiment: Experiment) -> Rule | None:
         fragment = calls.are(Phase.SUB_G1) & attached
         calls.exclude(fragment, Exclusion.FRAGMENT, "less DNA than 2N, and joined to a neighbour")
         calls.exclude(crumb & calls.are(Phase.SUB_G1), Exclusion.DEBRIS, "under a quarter of a G1 cell's DNA")
+        calls.exclude(crumb & calls.are(Phase.DEAD) & ~calls.lead_others(), Exclusion.DEBRIS)
 
     return rule
+
+
+def _lobed_cells(experiment: Experiment, suspect: Mask, contact: Floats | None) -> Mask:
+    """The suspected clumps that are really single cells, as after mitotic slippage or a failed cytokinesis.
+
+    One such outline looks like a clump. But the outlines part most nuclei that touch, so clumps are few beside
+    those, and a sample with more lobed outlines than its crowding explains has lobed nuclei.
+    """
+    if contact is None or not has_looks(experiment):
+        return np.zeros(len(experiment), bool)
+    odd = gather_nuclei(experiment).multinucleated | (measured(experiment, "lobed_score") > _HINT_OF_LOBES)
+    touching = experiment.count((contact > 0) & ~odd & experiment.usable)
+    found = experiment.count(suspect & odd & experiment.usable)
+    many = found >= np.maximum(_FEWEST_LOBED, _CLUMPS_PER_TOUCHING * touching)
+    return np.asarray(suspect & odd & many[experiment.sample])
 
 
 def _gate(

@@ -8,7 +8,7 @@ from cyclometry.classification.experiment import Experiment, Mask
 from cyclometry.classification.gates import EVERYWHERE
 from cyclometry.classification.histograms import finite
 from cyclometry.errors import SettingsError
-from cyclometry.vocabulary import CHROMATIN_ROLES, Exclusion
+from cyclometry.vocabulary import CHROMATIN_ROLES, Exclusion, Phase
 
 _DEBRIS_SIZE = 0.12
 _FIBRE_ELONGATION = 3.5
@@ -38,8 +38,13 @@ def screen_rows(experiment: Experiment) -> Rule:
 
     def rule(calls: Calls, nudge: float) -> None:
         for where, why, reason in reversed(marks_in_use):
-            # The largest piece of a scattered figure can be as small as a speck.
-            calls.exclude(where & ~calls.lead_others() if why == Exclusion.DEBRIS else where, why, reason)
+            if why == Exclusion.DEBRIS:
+                # The largest piece of a scattered figure can be as small as a speck.
+                where = where & ~calls.lead_others()
+                # A bead of dead chromatin is no cell to count, but it keeps its name.
+                calls.exclude(where & calls.are(Phase.DEAD), why)
+                where &= ~calls.are(Phase.DEAD)
+            calls.exclude(where, why, reason)
 
     return rule
 

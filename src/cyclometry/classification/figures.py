@@ -6,6 +6,7 @@ import numpy as np
 
 from cyclometry.classification.experiment import Experiment, Floats, Mask, Rows, once
 from cyclometry.classification.links import linked_rows, summed
+from cyclometry.classification.stacks import chromatin_role
 from cyclometry.classification.yardstick import measured, read_yardstick
 from cyclometry.vocabulary import LOOKS
 
@@ -36,7 +37,11 @@ class Figures:
 def gather_figures(experiment: Experiment) -> Figures:
     scale, own = read_yardstick(experiment), np.arange(len(experiment))
     looks = np.stack([measured(experiment, f"looks_{look}") for look in LOOKS])
-    unmeasured = np.isnan(looks[0])
+    # Noise looks as lumpy as chromosomes do.
+    role = chromatin_role(experiment)
+    unmeasured = np.isnan(looks[0]) | (
+        measured(experiment, f"{role}_mean") <= measured(experiment, f"{role}_noise")
+    )
     looks[:, unmeasured] = np.eye(len(LOOKS), 1)
     leader, twin = linked_rows(experiment, "figure_label"), linked_rows(experiment, "twin_label")
     twin_pairing = np.nan_to_num(measured(experiment, "twin_pairing"))
@@ -50,6 +55,8 @@ def gather_figures(experiment: Experiment) -> Figures:
         & (twin_pairing > _TWINS_FROM)
         & (scale.size + scale.size[twin] > 0.85 * size)
     )
+    parted = looks[[LOOKS.index(look) for look in ("metaphase", "anaphase", "telophase")]].sum(axis=0)
+    sisters &= parted + parted[twin] > 0.6
     leader = np.where(several | (summed(leader, sisters.astype(np.float32)) > 0), own, leader)
     grouped: Mask = summed(leader, np.ones(len(own), np.float32)) > 1
 

@@ -79,7 +79,7 @@ class _ChromatinRule:
     def __init__(self, experiment: Experiment, fucci: bool) -> None:
         self._figures, scale = gather_figures(experiment), read_yardstick(experiment)
         self._mark = "geminin fills the cell" if fucci else "pH3-positive"
-        self._marked = judge_marked(experiment) if fucci or read_marker(experiment, Role.PH3) else None
+        self._marked = judge_marked(experiment, fucci) if fucci or read_marker(experiment, Role.PH3) else None
         self._unmarked = judge_unmarked(experiment, fucci)
         self._with_edu = not fucci and read_marker(experiment, Role.EDU) is not None
         self._share = scale.size / self._figures.size
@@ -124,11 +124,11 @@ class _ChromatinRule:
         return np.where(mitotic | dead, leader, np.arange(len(leader))), early
 
     def _parted(self, judged: Judged) -> Mask:
-        return judged.parted & (self._figures.twin != self._figures.leader)
+        return np.asarray(judged.parted & (self._figures.twin != self._figures.leader))
 
     def _above(self, gate: str, probability: Floats, nudge: float) -> Mask:
         odds = self._gates[gate] * _PLAUSIBLE_ODDS**nudge
-        return probability > odds / (odds + 1 - self._gates[gate])
+        return np.asarray(probability > odds / (odds + 1 - self._gates[gate]))
 
 
 def _assign(calls: Calls, where: Mask, stage: Rows, evidence: str, confidence: Floats) -> None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cyclometry.classification.assay import sureness
+from cyclometry.classification.chromatin_stage import PROMETAPHASE
 from cyclometry.classification.experiment import Experiment, Floats, Mask, Rows
 from cyclometry.classification.figures import SISTER_SET_N, gather_figures
 from cyclometry.classification.links import linked_rows, summed
@@ -22,6 +23,7 @@ from cyclometry.vocabulary import Stage
 _PLAUSIBLE_MOVE = 0.04
 # A neighbour's cytoplasm can fill a nucleus's ring, but not the nucleus itself.
 _MOST_FILL = 3.0
+_PLAINLY_A_RING, _EMPTY_VALLEY = 0.85, 0.8
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,12 @@ def grow_tree(experiment: Experiment, gated: tuple[GatedMarker, GatedMarker], pl
         moves = np.where((fill > 0) & (fill < _MOST_FILL), moves, -np.inf)[leader]
     asked = is_open & four_n & (leader == own)
     paired = (pairing - gate_score(experiment, PAIRING, pairing, asked)) / _PLAUSIBLE_MOVE
+    if not plain:
+        # A broken ring of chromosomes has a valley too, though never an empty one.
+        ring = (gather_figures(experiment).looks[PROMETAPHASE, leader] > _PLAINLY_A_RING) & (
+            pairing < _EMPTY_VALLEY
+        )
+        paired = np.where(ring, -np.abs(paired), paired)
     aligned = gate_score(experiment, MISALIGNMENT, misalignment, asked & (paired <= 0)) - misalignment
     aligned /= _PLAUSIBLE_MOVE
 

@@ -27,7 +27,7 @@ class Score:
 
 ENVELOPE = Score("envelope_ratio", "cytoplasmic over nuclear MPM-2", 0.75, 0.6, 0.95)
 MISALIGNMENT = Score("misalignment", "width over length", 0.55, 0.48, 0.66)
-PAIRING = Score("pairing", "0 to 1", 0.4, 0.25, 0.55)
+PAIRING = Score("pairing", "0 to 1", 0.5, 0.35, 0.7)
 
 
 @once

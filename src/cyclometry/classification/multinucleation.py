@@ -12,11 +12,11 @@ from cyclometry.classification.stacks import chromatin_role
 from cyclometry.classification.yardstick import measured, read_yardstick
 from cyclometry.vocabulary import REPORTER_ROLES
 
-LOBED_GATE = 0.7
+LOBED_GATE = 0.45
 _TOUCHING_GAP = 0.08
 _MICRONUCLEUS_DIAMETER = 0.38
 """Over its nucleus's: a third, and a little for blur."""
-_MOST_UNEQUAL = 1.35
+_MOST_UNEQUAL, _FAINTEST = 1.35, 0.2
 _SHORT_OF_A_SET_N, _SMALL = 1.5, 0.6
 
 
@@ -44,18 +44,21 @@ def gather_nuclei(experiment: Experiment) -> Nuclei:
     gate = experiment.gates.settle(
         "lobed", EVERYWHERE, LOBED_GATE, unit="probability", how="default", portable=True
     )
-    unequal = np.abs(np.log(scale.brightness / scale.brightness[host]))
-    unequal = np.where(scale.known, unequal, 0)
+    level = measured(experiment, f"{chromatin_role(experiment)}_mean")
+    brighter = level / np.where(level > 0, level, np.nan)[host]
     beside = (host != own) & intact[host]
 
-    micronucleus = beside & (across < _MICRONUCLEUS_DIAMETER * across[host]) & (unequal < np.log(3))
-    micronucleus &= ~(scale.content > _SHORT_OF_A_SET_N / 2) & (intact | (unequal < np.log(1.5)))
+    micronucleus = beside & (across < _MICRONUCLEUS_DIAMETER * across[host]) & (brighter > _FAINTEST)
+    # A speck that is much brighter than its neighbour is dead chromatin.
+    micronucleus &= ~(scale.content > _SHORT_OF_A_SET_N / 2) & (brighter < np.where(intact, 3, 1.5))
     touching = beside & intact & (measured(experiment, "neighbour_gap") < _TOUCHING_GAP)
-    touching &= (unequal < np.log(_MOST_UNEQUAL)) & ~_reporters_differ(experiment, host)
+    touching &= (
+        (brighter < _MOST_UNEQUAL) & (brighter > 1 / _MOST_UNEQUAL) & ~_reporters_differ(experiment, host)
+    )
     lobed = np.minimum(score, score[host])
     undersized = np.where(scale.has_ploidy, scale.content < _SHORT_OF_A_SET_N, scale.size < _SMALL)
     expressed = chromatin_role(experiment) != "dna"
-    same_cell = touching & ((undersized & (lobed > gate / 2)) | (expressed & (lobed > (1 + 2 * gate) / 3)))
+    same_cell = touching & ((undersized & (lobed > gate / 2)) | (expressed & (lobed > (1 + gate) / 2)))
 
     leader = roots(np.where(micronucleus | same_cell, host, own))
     several = summed(leader, (same_cell & ~micronucleus).astype(np.float32)) > 0

@@ -70,7 +70,11 @@ def read_yardstick(experiment: Experiment) -> Yardstick:
     content = dna_content(experiment).values * allowance
     has_ploidy = np.isfinite(content)
     content = np.where(has_ploidy, content, _USUAL_CONTENT_N * size * brightness)
-    return Yardstick(known, size.astype(np.float32), brightness, has_ploidy, content, typical["across"])
+    # One value for all fields of one objective, so that they are all staged or none is.
+    across = typical["across"]
+    overall = np.median(across[known][:: 1 + len(across) // 100_000]) if known.any() else np.nan
+    across = np.where(np.abs(np.log(across / overall)) < np.log(1.5), overall, across)
+    return Yardstick(known, size.astype(np.float32), brightness, has_ploidy, content, across)
 
 
 def _typical(experiment: Experiment, rows: Rows, **columns: Floats) -> dict[str, Floats]:

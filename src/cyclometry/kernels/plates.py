@@ -48,14 +48,14 @@ def deepest_valleys(
     directions: Values,
     spreads: Values,
     least_steps: Values,
-) -> tuple[Values, Indices, Values]:
-    """Per run of points, over its `directions` (n, d, 3): the valley's score, its direction, and its place.
+) -> tuple[Values, Values]:
+    """Per run of points, and for each of its `directions` (n, d, 3): the best valley's score and place.
 
     The score is the valley's relative depth times the lighter side's weight over the heavier's. `spreads` are
     the SDs along the directions, and a direction with none is skipped. No bin is narrower than `least_steps`.
     """
     count = len(starts) - 1
-    scores, chosen, places = np.zeros(count), np.zeros(count, np.int64), np.zeros(count)
+    scores, places = np.zeros(spreads.shape), np.zeros(spreads.shape)
     profile, highest_after = np.empty(_BINS), np.empty(_BINS)
     for n in range(count):
         for way in range(directions.shape[1]):
@@ -83,6 +83,6 @@ def deepest_valleys(
                 if rim > profile[slot]:
                     balance = min(one_side, total - one_side) / max(one_side, total - one_side)
                     score = (1 - profile[slot] / rim) * balance
-                    if score > scores[n]:
-                        scores[n], chosen[n], places[n] = score, way, (slot - _BINS // 2) * step
-    return scores, chosen, places
+                    if score > scores[n, way]:
+                        scores[n, way], places[n, way] = score, (slot - _BINS // 2) * step
+    return scores, places

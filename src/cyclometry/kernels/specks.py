@@ -42,13 +42,12 @@ def find_specks(image: FloatImage, labels: Labels, boxes: Indices, levels: Value
                         brightest = max(brightest, values[z, y, x])
                         if y == 0 or x == 0 or y == height - 1 or x == width - 1:
                             alone = False
-                            continue
                         before, after = max(z - 1, 0), min(z + 1, depth - 1)
                         for to in (
-                            (z, y, x - 1),
-                            (z, y, x + 1),
-                            (z, y - 1, x),
-                            (z, y + 1, x),
+                            (z, y, max(x - 1, 0)),
+                            (z, y, min(x + 1, width - 1)),
+                            (z, max(y - 1, 0), x),
+                            (z, min(y + 1, height - 1), x),
                             (before, y, x),
                             (after, y, x),
                         ):

@@ -50,7 +50,7 @@ def stepwise_discriminant(values: Values, classes: NDArray[np.intp]) -> NDArray[
 def _swept(matrix: Values, column: int) -> Values:
     """Goodnight's sweep, which is its own inverse."""
     pivot = matrix[column, column]
-    result = matrix - np.outer(matrix[:, column], matrix[column]) / pivot
+    result: Values = matrix - np.outer(matrix[:, column], matrix[column]) / pivot
     result[column], result[:, column] = matrix[column] / pivot, -matrix[:, column] / pivot
     result[column, column] = 1 / pivot
     return result

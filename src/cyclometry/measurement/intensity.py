@@ -20,9 +20,10 @@ def measure_intensity(
     empty_voxels: Indices,
     gain: Values | float,
     rule: Background = "local",
+    fills_cells: bool = False,
 ) -> Columns:
     """`inside` is `nuclei.ordered(image)`, and `gain` is the instrument's flat field at each nucleus."""
-    background, noise = local_background(image, empty_voxels)
+    background, noise = local_background(image, empty_voxels, fills_cells)
     if rule != "local":
         level = whole_image_background(image, rule)
         background, image, inside = (

@@ -14,7 +14,7 @@ from cyclometry.vocabulary import LOOKS
 SCORES = ("lobed_score", "misaligned_score")
 """The networks give a logit for each look, then one for each score."""
 
-_PLAIN_INTERPHASE, _PLAINLY_WHOLE = 0.95, 0.15
+_PLAIN_INTERPHASE, _PLAINLY_WHOLE = 0.88, 0.2
 _BATCH = 32
 
 Network = Callable[[FloatImage], list[FloatImage]]

@@ -6,11 +6,12 @@ from cyclometry.image import Values
 from cyclometry.kernels.specks import find_specks
 from cyclometry.measurement.outlined import Outlined
 
-SMALLEST, LARGEST = 1 / 12, 1 / 3
+SMALLEST, LARGEST = 1 / 10, 1 / 3
 """A micronucleus's diameter, as a share of its nucleus's."""
 REACH_DIAMETERS = 0.5
 """From the nucleus's edge to the micronucleus's."""
-_FEWEST_VOXELS = 4
+_FEWEST_VOXELS = {2: 4, 3: 20}
+"""By the number of dimensions. Noise makes smaller islands."""
 # As shares of the nucleus's median. A speck that is far brighter is dead chromatin or dirt.
 _EDGE, _FAINTEST, _BRIGHTEST = 0.33, 0.45, 3.0
 _LEAST_SIGNAL_TO_NOISE = 3.5
@@ -29,7 +30,11 @@ def count_micronuclei(field: Outlined) -> Values:
     sizes = np.outer(field.nuclei.sizes, np.array([SMALLEST, LARGEST]) ** dimensions)
     levels = floor + np.maximum(_EDGE * bright, _LEAST_SIGNAL_TO_NOISE * noise)
     found = find_specks(
-        field.chromatin, field.labels, boxes, levels, np.maximum(sizes, _FEWEST_VOXELS).astype(np.int64)
+        field.chromatin,
+        field.labels,
+        boxes,
+        levels,
+        np.maximum(sizes, _FEWEST_VOXELS[dimensions]).astype(np.int64),
     )
 
     hosts, places_um = found[:, 0].astype(np.intp), found[:, 1:4] * spacing

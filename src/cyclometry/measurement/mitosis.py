@@ -32,7 +32,7 @@ def measure_mitosis(field: Outlined) -> Columns:
     columns = measure_looks(field)
     unusual = 1 - columns["looks_interphase"]
     chromatin = weigh_chromatin(field)
-    thorough = (unusual > 0.1) | (Role.MPM2 in field.channels)
+    thorough = (unusual > 0.15) | (Role.MPM2 in field.channels)
     columns["misalignment"], columns["pairing"] = plate_scores(chromatin, thorough)
     columns["diameter_px"] = field.shapes.diameters_um / field.spacing_um[2]
     columns["micronuclei_seen"] = count_micronuclei(field)
@@ -45,8 +45,8 @@ def measure_mitosis(field: Outlined) -> Columns:
     scale_um = np.maximum(field.diameter_um, np.maximum(*field.shapes.diameters_um[[near.own, near.other]]))
     gaps = near.gap_um / scale_um
     columns |= _larger_neighbours(field, near, gaps)
-    columns |= _twins(field, near, chromatin, light, unusual > 0.1)
-    figures = _figures(near, gaps, light, unusual > 0.5)
+    columns |= _twins(field, near, chromatin, light, unusual > 0.2)
+    figures = _figures(near, gaps, light, light / field.nuclei.sizes, unusual)
     columns |= _group_columns("figure", field, chromatin, leaders(figures, light))
     if Role.MPM2 in field.channels:
         columns["envelope_ratio"] = ratio(field.columns["mpm2_ring_median"], field.columns["mpm2_median"])
@@ -87,9 +87,13 @@ def _twins(
     return {"twin_label": label, "twin_pairing": score}
 
 
-def _figures(near: Neighbours, gaps: Values, light: Values, condensed: Mask) -> Indices:
+def _figures(near: Neighbours, gaps: Values, light: Values, density: Values, unusual: Values) -> Indices:
     """Condensed masses that nearly touch, with the stray chromosomes around them."""
+    condensed = unusual > 0.4
     pieces = condensed[near.own] & condensed[near.other] & (gaps < _FIGURE_REACH)
+    # A piece that was cut from a figure may not look like one, but it is as bright as the rest.
+    as_bright = np.abs(np.log(density[near.own] / density[near.other])) < np.log(1.4)
+    pieces |= (gaps < 0) & as_bright & (unusual[near.own] > 0.1) & (unusual[near.other] > 0.6)
     stray = (
         condensed[near.other] & (light[near.own] < _STRAY_SHARE * light[near.other]) & (gaps < _STRAY_REACH)
     )
@@ -108,7 +112,9 @@ def _bodies(field: Outlined) -> Indices:
     seeds = np.append(np.int32(0), own * filled).take(field.labels)
     edges = np.append(np.inf, field.background(Role.MPM2) + 0.55 * ring * field.gains[Role.MPM2])
     mpm2 = np.asarray(field.channels[Role.MPM2], np.float32)
-    bodies = find_bodies(mpm2, seeds, edges, field.spacing_um, field.diameter_um)
+    # Among mitoses alone, the typical outline is smaller than a nucleus.
+    diameter_um = max(field.diameter_um, float(np.median(field.columns["length_um"][filled])))
+    bodies = find_bodies(mpm2, seeds, edges, field.spacing_um, diameter_um)
     return np.where(filled, bodies.take(field.nuclei.indices[field.nuclei.starts[:-1]]), own).astype(np.int64)
 
 

@@ -21,6 +21,10 @@ _STEPS = np.array(
     sorted((step for step in product((1, 0, -1), repeat=3) if step > (0, 0, 0)), key=np.linalg.norm)
 )
 _SOLID_DIRECTIONS = _STEPS / np.linalg.norm(_STEPS, axis=1, keepdims=True)
+_CROSSWISE = 0.5
+"""The cosine below which two directions cross."""
+_RING_SHAPES = (0.5, 0.7)
+"""A figure with less misalignment than the first is too long to be a ring."""
 # A half's extent across the line between the halves, over that along it: end to end, and face to face.
 _END_TO_END, _FACE_TO_FACE = 0.6, 1.2
 
@@ -62,8 +66,8 @@ def plate_scores(chromatin: Chromatin, thorough: Mask | bool = True) -> tuple[Va
     """Misalignment and pairing, each from 0 to 1.
 
     Misalignment is the chromatin's thinnest axis over its longest. Pairing is the deepest balanced valley in
-    any projection, times how squarely the two halves face each other. Where not `thorough`, which suits plain
-    interphase nuclei, only the projection on the longest axis is tried.
+    any projection, less any valley that crosses it, times how squarely the two halves face each other.
+    Where not `thorough`, which suits plain interphase nuclei, only the projection on the longest axis is tried.
     """
     spacing = np.array(chromatin.spacing_um)
     centres, covariances = weighted_moments(chromatin.points_um, chromatin.weights, chromatin.starts)
@@ -81,14 +85,20 @@ def plate_scores(chromatin: Chromatin, thorough: Mask | bool = True) -> tuple[Va
     spreads[:, 1:] *= np.reshape(thorough, (-1, 1))
     # Bins finer than the voxels would find the gaps between them.
     least_steps = np.linalg.norm(directions * spacing, axis=2)
-    valleys, ways, places = deepest_valleys(
+    valleys, places = deepest_valleys(
         chromatin.points_um, chromatin.weights, chromatin.starts, centres, directions, spreads, least_steps
     )
-    split = np.flatnonzero(valleys > 0.05)
-    across = directions[split, ways[split]]
-    cuts = places[split] + np.sum(across * centres[split], axis=1)
-    valleys[split] *= _facing(chromatin.grouped(split, np.arange(len(split) + 1)), across, cuts)
-    return misalignment, valleys
+    rows, ways = np.arange(len(valleys)), valleys.argmax(axis=1)
+    across = directions[rows, ways]
+    # A ring of chromosomes has a valley in every direction, and two plates in one alone.
+    oblique = np.abs(np.einsum("ndi,ni->nd", directions, across)) < _CROSSWISE
+    pairing = valleys[rows, ways] - np.max(valleys * oblique, axis=1) * np.interp(
+        misalignment, _RING_SHAPES, [0, 1]
+    )
+    cuts = places[rows, ways] + np.sum(across * centres, axis=1)
+    split = np.flatnonzero(pairing > 0.05)
+    pairing[split] *= _facing(chromatin.grouped(split, np.arange(len(split) + 1)), across[split], cuts[split])
+    return misalignment, pairing
 
 
 def _facing(chromatin: Chromatin, across: Values, cuts: Values) -> Values:
@@ -107,4 +117,4 @@ def _facing(chromatin: Chromatin, across: Values, cuts: Values) -> Values:
         lengthwise = np.einsum("ni,nij,nj->n", line, spread, line)
         sideways = (np.trace(spread, axis1=1, axis2=2) - lengthwise) / (1 if chromatin.flat else 2)
         ratios.append(np.sqrt(sideways / lengthwise))
-    return np.interp(np.minimum(*ratios), [_END_TO_END, _FACE_TO_FACE], [0, 1])
+    return np.asarray(np.interp(np.minimum(*ratios), [_END_TO_END, _FACE_TO_FACE], [0, 1]))

@@ -16,6 +16,7 @@ from cyclometry.measurement.shape import Columns, in_frame, measure_shapes
 from cyclometry.measurement.zones import nucleus_zone, outer_zones
 from cyclometry.preparation.background import background_voxels
 from cyclometry.settings import Background
+from cyclometry.vocabulary import Role
 
 # Each adds its columns, or none if its channels are absent. It may read the columns of those before it.
 EXTRAS: tuple[Callable[[Outlined], Columns], ...] = (
@@ -68,7 +69,7 @@ def measure_field(
         if flat_fields and role in flat_fields:
             gains[role] = flat_fields[role][centres[:, 1], centres[:, 2]].astype(np.float64)
         measured = measure_intensity(
-            image, ordered[role], nuclei, around, empty_voxels, gains[role], background
+            image, ordered[role], nuclei, around, empty_voxels, gains[role], background, role == Role.MPM2
         )
         columns |= {f"{role}_{name}": values for name, values in measured.items()}
     outlined = Outlined(

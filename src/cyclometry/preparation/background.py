@@ -12,6 +12,7 @@ from cyclometry.settings import Background
 
 SAMPLES = 256
 _IQR_PER_SD = 1.349
+_DARKEST_SPAN_PER_SD = 0.8
 _STEP_PER_SD = 0.729
 """For Gaussian noise, the mean of the smaller three quarters of the differences between two pixels."""
 
@@ -50,9 +51,13 @@ def whole_image_background(image: RawImage, rule: Background) -> np.float32:
     return np.float32(np.median(values))
 
 
-def local_background(image: RawImage, voxels: Indices) -> tuple[Values, Values]:
+def local_background(image: RawImage, voxels: Indices, fills_cells: bool = False) -> tuple[Values, Values]:
     """Each nucleus's background level and the background's standard deviation."""
     ordered = np.sort(image.take(voxels).astype(np.float32), axis=1)
+    if fills_cells:
+        # Rounded cells can cover most of the space between nuclei, so only its darkest part is surely empty.
+        darkest = ordered[:, SAMPLES // 20 : SAMPLES // 5].astype(np.float64)
+        return darkest.mean(axis=1), (darkest[:, -1] - darkest[:, 0]) / _DARKEST_SPAN_PER_SD
     # The mean of the middle half ignores debris, and unlike a median it is finer than one grey level.
     middle = ordered[:, SAMPLES // 4 : -SAMPLES // 4].astype(np.float64)
     return middle.mean(axis=1), (middle[:, -1] - middle[:, 0]) / _IQR_PER_SD
