@@ -9,7 +9,7 @@ import numpy as np
 from cyclometry.classification.experiment import Experiment, Floats
 from cyclometry.classification.fading import sharpest_slope
 from cyclometry.classification.fucci_levels import DARK, Reading
-from cyclometry.classification.stacks import Stack, chromatin_brightness, stacks
+from cyclometry.classification.stacks import Stack, alike_stacks, chromatin_brightness
 from cyclometry.classification.thresholds import FEWEST_VALUES
 
 _TIGHT = 0.17
@@ -21,9 +21,7 @@ _SURVEYED_ROWS = 2000
 def bleed_from(experiment: Experiment, own: Reading, source: Reading) -> Floats:
     """By row, the part of `own` levels that comes from `source`."""
     bleed = np.zeros(len(experiment), np.float32)
-    for batch in experiment.batches:
-        members = set(batch.samples.tolist())
-        group = [stack for stack in stacks(experiment) if stack.sample in members]
+    for group in alike_stacks(experiment):
         found = [_ratio(experiment, stack, own, source) for stack in group]
         shown = [weights for weights in found if weights is not None]
         # The filters are the same for all, so what most stacks show serves for the rest.

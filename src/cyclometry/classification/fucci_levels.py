@@ -12,7 +12,7 @@ import numpy as np
 
 from cyclometry.classification.experiment import Experiment, Floats, Rows
 from cyclometry.classification.fading import LIT_WINDOW, fit_brightest
-from cyclometry.classification.stacks import Stack, chromatin_role, stacks
+from cyclometry.classification.stacks import Stack, alike_stacks, chromatin_role
 from cyclometry.classification.thresholds import FEWEST_VALUES, negative_peak, split
 
 DARK = 0.15
@@ -83,9 +83,7 @@ def lit_levels(experiment: Experiment, role: str, own: Reading, other: Reading) 
     name = chromatin_role(experiment)
     chromatin = read_reporter(experiment, name) if name else None
     levels = np.full(len(experiment), np.inf, np.float32)
-    for batch in experiment.batches:
-        members = set(batch.samples.tolist())
-        group = [stack for stack in stacks(experiment) if stack.sample in members]
+    for group in alike_stacks(experiment):
         fits = [_fit(experiment, stack, own, other, chromatin) for stack in group]
         gains = [_gain(stack, own, chromatin) for stack in group]
         credible = [(fit, gain) for fit, gain in zip(fits, gains, strict=True) if fit and fit.credible]
@@ -95,10 +93,9 @@ def lit_levels(experiment: Experiment, role: str, own: Reading, other: Reading) 
             taken = "lit" if credible else "dark"
             experiment.flag(doubted, f"{role} has no separate lit and dark nuclei, and was taken as {taken}")
         if not credible:
-            if group:
-                experiment.notes.append(
-                    f"No nucleus is lit by {role}: all are in one state, or it was not imaged."
-                )
+            experiment.notes.append(
+                f"No nucleus is lit by {role}: all are in one state, or it was not imaged."
+            )
             continue
         usual = _usual(guides or credible)
         for stack, fit, gain in zip(group, fits, gains, strict=True):

@@ -55,6 +55,21 @@ def stacks(experiment: Experiment) -> list[Stack]:
     return found
 
 
+def alike_stacks(experiment: Experiment) -> list[list[Stack]]:
+    """Those that may stand in for each other: the samples of a batch, or all volumes of a cell line.
+
+    The days of a time course count as plates once they are joined, and an arrested day needs the others.
+    """
+    kinds = {int(sample): batch.name for batch in experiment.batches for sample in batch.samples}
+    if positions_um(experiment) is not None:
+        lines = experiment.samples.reindex(columns=["cell_line"])["cell_line"]
+        kinds = dict(enumerate(map(str, lines)))
+    groups: dict[str, list[Stack]] = {}
+    for stack in stacks(experiment):
+        groups.setdefault(kinds[stack.sample], []).append(stack)
+    return list(groups.values())
+
+
 def _full_sized(usable: Mask, size: Floats | None) -> Mask:
     """The nuclei that hold most of the volume. Specks of debris can outnumber them in the top planes."""
     if size is None or not len(sizes := np.sort(size[usable & (size > 0)])):
