@@ -83,12 +83,21 @@ def noise_of(image: FloatImage) -> float:
 
 
 def rounding_noise(image: FloatImage) -> float:
-    """Half a grey level, so that the terraces of a smooth image in few levels are not stretched."""
+    """What stands in for noise in an image that was smoothed or enlarged, and then rounded.
+
+    Such an image is made of flat terraces one grey level apart, which would be stretched into nuclei.
+    """
     rows = image[:: max(1, len(image) // 4), ::16]
     steps = np.abs(np.diff(rows))
-    level = float(steps.min(where=steps > 0, initial=np.inf))
-    # With only two or three levels the image is a drawing, and its steps are the nuclei.
-    return level / 2 if 4 * level < np.ptp(rows) else 0.0
+    rises = steps[steps > 0]
+    if rises.size == 0:
+        return 0.0
+    grey_level = float(rises.min())
+    # Counts of single photons are not flat, and a drawing has few levels or tall steps.
+    lit_steps = steps[np.maximum(rows[..., 1:], rows[..., :-1]) > rows.min()]
+    is_flat = np.mean(lit_steps == 0) > 0.7
+    is_gentle = np.mean(rises < 1.5 * grey_level) > 0.6 and np.ptp(rows) > 2.5 * grey_level
+    return 5 * grey_level if is_flat and is_gentle else 0.0
 
 
 def _typical_brightness(signal: FloatImage, noise: float) -> float:

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from cyclometry.image import FloatImage, Spacing, Values
+from cyclometry.kernels.labelling import label_means
 from cyclometry.segmentation.network_contrast import resize_planes
 from cyclometry.segmentation.network_flow import LEAST_PIXELS, find_candidates
 from cyclometry.segmentation.network_maps import WORKING_DIAMETER_PX, predict
@@ -123,9 +124,14 @@ def _look(views: Sequence[_View], diameter_px: float) -> _Sighting:
         outlined.append(widths_px[is_sure])
         judged.append(zoom * found.diameter_px[is_sure])
         on_scale = np.exp(-2 * np.log(widths_px[is_sure] / diameter_px) ** 2)
-        votes = found.pixels[is_sure] * on_scale * (found.certainty[is_sure] - _SURE) ** 3
-        # Nearly a share of the window, but a larger window has more to go on.
-        evidence += float(votes.sum()) / maps.foreground.size**0.75
+        # Grain in the background can look like small nuclei, but is faint beside real ones.
+        cells = resize_planes(window, (found.labels.shape[1], found.labels.shape[2]))
+        contrast = label_means(found.labels, cells)[np.flatnonzero(is_sure)] - np.quantile(cells, 0.1)
+        sureness = (found.certainty[is_sure] - _SURE) ** 3
+        votes = found.pixels[is_sure] * on_scale * sureness * np.sqrt(np.maximum(contrast, 0))
+        # Between a count of nuclei and their share of the window: one spheroid must not outvote the
+        # nuclei in it, nor chromocentres the nucleus around them.
+        evidence += float(votes.sum()) / maps.foreground.size**0.35
     return _Sighting(np.concatenate(outlined), np.concatenate(judged), evidence)
 
 
