@@ -26,13 +26,13 @@ SPACINGS_UM = {name: (1.0, *spacing)[-3:] for name, spacing in OUTLINE_SPACINGS_
 DIAMETER_ERRORS = {
     "dsb2018": (1,),
     "kromp2020": (1,),
-    "embryos": (0.7, 0.85, 1, 1.2),
+    "embryos": (0.8, 0.9, 1, 1.1, 1.25),
     "organoids": (0.7, 0.8, 0.9, 1, 1.1, 1.25),
 }
 EVERY = {"dsb2018": 3}
 SIMULATED_STACKS = 16
 MOST_PAIRS_PER_IMAGE = 250
-UNMERGED_BLOBS = (0.7, 0.85, 1.0, 1.2, 1.4, 1.6, 1.8)
+UNMERGED_BLOBS = (0.75, 0.9, 1.0, 1.1, 1.2, 1.4, 1.6, 1.8, 2.0)
 
 
 def read_set(data, name, split, every=1):

@@ -10,7 +10,7 @@ from cyclometry.kernels.distance import distance_map
 from cyclometry.kernels.filters import box_maximum, gaussian, local_maxima, resample
 from cyclometry.kernels.labelling import components, drop_small, fill_holes, label_means, relabel
 from cyclometry.kernels.median import median_3
-from cyclometry.kernels.watershed import watershed
+from cyclometry.kernels.watershed import fill_pits, watershed
 
 shapes = st.tuples(st.integers(1, 6), st.integers(1, 20), st.integers(1, 40))
 images = st.builds(
@@ -67,6 +67,15 @@ def test_the_watershed_leaves_unseeded_islands_empty_and_halves_a_plateau():
     seeds = np.array([[[7, 0, 0, 70000, 3, 0]]], dtype=np.int32)
     flooded = watershed(np.zeros(mask.shape, np.float32), seeds, mask)
     assert flooded.ravel().tolist() == [7, 7, 70000, 70000, 0, 0]
+
+
+@given(images)
+def test_filling_pits_is_reconstruction_by_erosion(image):
+    outlets = np.zeros(image.shape, dtype=bool)
+    outlets[..., 0] = True
+    cross = ndimage.generate_binary_structure(3, 1)
+    expected = morphology.reconstruction(np.where(outlets, image, 1), image, "erosion", cross)
+    assert fill_pits(image, outlets, np.ones_like(outlets)) == pytest.approx(expected, abs=1e-4)
 
 
 @given(images)

@@ -22,10 +22,10 @@ from cyclometry.segmentation.thresholds import threshold_map
 from cyclometry.settings import Threshold
 
 _OPENING_RADIUS = 0.1
-_FLAT_SMALLEST_BLOB, _SOLID_SMALLEST_BLOB = 0.7, 1.0
-_LARGEST_BLOB = 1.5
+_FLAT_SMALLEST_BLOB, _SOLID_SMALLEST_BLOB = 0.75, 1.1
+_LARGEST_BLOB = 1.65
 _SCALE_RATIO = 1.45
-_CLEAR_FAINTEST, _HAZY_FAINTEST = 0.08, 0.3  # of the typical blob's response
+_CLEAR_FAINTEST, _HAZY_FAINTEST = 0.1, 0.3  # of the typical blob's response
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def find_contrast(image: FloatImage, grid: Grid, *, median: bool) -> Contrast | 
 def _find_peaks(lifted: FloatImage, grid: Grid, limit: float) -> tuple[FloatImage, FloatImage, Mask]:
     body = gaussian(lifted, grid.voxels(_BODY_SIGMA))
     rise = body - wide_gaussian(body, grid, _SURROUND_SIGMA)
-    return body, rise, local_maxima(body) & (rise > np.maximum(limit, _LEAST_RISE * body))
+    return body, rise, local_maxima(body) & (body > limit) & (rise > np.maximum(limit, _LEAST_RISE * body))
 
 
 def around_peaks(image: FloatImage, peaks: Mask, radius_px: float) -> FloatImage:

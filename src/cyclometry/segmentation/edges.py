@@ -7,7 +7,7 @@ import numpy as np
 from cyclometry.image import FloatImage, Labels
 from cyclometry.kernels.filters import gaussian
 from cyclometry.kernels.labelling import fill_holes, label_maxima
-from cyclometry.segmentation.contrast import THICK_PLANE, Contrast
+from cyclometry.segmentation.contrast import Contrast
 from cyclometry.segmentation.haze import estimate_haze, haziness
 
 LARGEST_HOLE = 0.4  # in nuclear diameters
@@ -37,8 +37,7 @@ def find_edges(contrast: Contrast) -> Edges:
     smooth = gaussian(contrast.image, grid.voxels(_SIGMA))
     if grid.is_flat:
         return Edges(smooth, smooth, 0, _FLAT_SHARE * contrast.body, grid.disc_pixels(LARGEST_HOLE))
-    haze, hazy = estimate_haze(contrast), haziness(contrast)
-    # Planes are set far apart where the focus is deep, and there one plane too many doubles a nucleus.
-    coarse = np.interp(grid.step[0], (THICK_PLANE, 1.6 * THICK_PLANE), (0, 1))
-    share = float(np.interp(max(hazy, coarse), (0, 1), (_CLEAR_SHARE, _HAZY_SHARE)))
+    hazy = haziness(contrast)
+    haze = estimate_haze(contrast, hazy)
+    share = float(np.interp(hazy, (0, 1), (_CLEAR_SHARE, _HAZY_SHARE)))
     return Edges(smooth, smooth - haze, hazy, share * (contrast.body - haze), grid.disc_pixels(LARGEST_HOLE))

@@ -17,7 +17,8 @@ from cyclometry.segmentation.merge_features import MERGE_FEATURES, merge_feature
 SHIPPED_MERGE_MODEL = Path(__file__).parents[1] / "models" / "merge.npz"
 MERGE_CLASSES = ("keep", "merge")
 _NECK_RADIUS = 0.25  # in nuclear diameters
-_LEAST_PROBABILITY = 0.65  # a split nucleus is the lesser error, as later steps can group its masses
+# A wrong merge costs two nuclei, whereas the larger piece of a split one often still serves.
+_LEAST_PROBABILITY = 0.75
 
 
 class Regions:
