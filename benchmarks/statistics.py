@@ -13,6 +13,7 @@ import cyclometry
 from benchmarks.printing import print_table
 from cyclometry.inputs.wells import well_name
 from cyclometry.pipeline.reclassifying import reclassify
+from cyclometry.pipeline.scheduling import THUMBNAILS_PER_FIELD
 from cyclometry.report.page import write_report
 from cyclometry.results.thumbnails import Thumbnails
 from cyclometry.simulation import simulate_scene
@@ -91,7 +92,8 @@ def whole_plate(work):
     results = cyclometry.run(work / "images", work / "results", workers=1)
     for field in results.record.fields:
         path = results.files(field.field).thumbnails
-        Thumbnails.load(path).select(np.arange(0, 240, 10)).save(path)
+        stored = Thumbnails.load(path)
+        stored.select(np.linspace(0, len(stored.labels) - 1, THUMBNAILS_PER_FIELD[0]).astype(int)).save(path)
     wells = {well_name(row, column): (row, column) for row in range(1, 17) for column in range(1, 25)}
     results.record.fields = [
         field.model_copy(update={"field": f"{well}_{site}", "sample": well, "well": well})

@@ -133,3 +133,10 @@ def test_a_tumours_states_lie_apart_on_the_discriminants(tmp_path):
         for phase in ("G1", "S/G2")
     )
     assert abs(g1.mean() - later.mean()) > 2 * (g1.std() + later.std())
+
+
+def test_an_index_from_chromatin_alone_is_called_an_estimate(pictured, small_plate, tmp_path):
+    alone = cyclometry.run(small_plate, tmp_path, channels={"dna": 1, "other": 2}, wells=["B02", "B03"])
+    assert cyclometry.figures(pictured)["mitotic-index"].title == "Mitotic index from pH3 with chromatin"
+    assert "estimated from chromatin alone" in cyclometry.figures(alone)["mitotic-index"].title
+    assert "an estimate from chromatin alone" in alone.report.read_text(encoding="utf-8")

@@ -98,3 +98,29 @@ def test_tables_that_no_longer_apply_are_removed_and_a_users_file_is_not(tabled,
     reclassify(copy.folder, group_by="well")
     assert not (copy.folder / "dose_response.csv").exists()
     assert (copy.folder / "depth.csv").read_text() == "mine"
+
+
+def test_an_audit_and_the_users_exclusions_are_shown(tabled, tmp_path, opened):
+    from cyclometry.report.page import write_report
+
+    (tmp_path / "gates.toml").write_text('[set]\nexclude_samples = ["A01"]\n')
+    results = reclassify(tabled.folder, tmp_path)
+    accuracy = {
+        "call": ["G1", "all"],
+        "audited": 50,
+        "unclear": 0,
+        "agreed": 45,
+        "accuracy": 0.9,
+        "as_G1": 45,
+    }
+    pd.DataFrame(accuracy | {"accuracy_low": 0.8, "accuracy_high": 0.95}).to_parquet(
+        tmp_path / "audit.parquet"
+    )
+    shares = {"called": 0.5, "corrected": 0.45, "corrected_low": 0.4, "corrected_high": 0.52}
+    fractions = pd.DataFrame({"sample": ["B01", "all samples"], "phase": "G1", **shares})
+    fractions.to_parquet(tmp_path / "audit_fractions.parquet")
+    write_report(results)
+    page = opened(results)
+    assert "90.0% accurate" in page.inner_text("#findings")
+    assert "A01: left out by hand" in page.inner_text(".opening")
+    assert "B01 · DMSO" in page.text_content("#audit svg.marks")

@@ -12,20 +12,23 @@ from cyclometry.report.drawing import Picture, encode
 from cyclometry.report.figure import Spec
 from cyclometry.report.palette import INK, colour_of
 
-_JPEG = [cv2.IMWRITE_JPEG_QUALITY, 86, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+PAGE_QUALITY = 86
+# Thin coloured outlines would blur if colour were stored at half resolution.
+_FULL_COLOUR = (cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
 
 
-def data_url(picture: Picture, lossless: bool) -> str:
-    """Of a colour or a grey picture."""
-    if lossless:
+def data_url(picture: Picture, quality: int | None = None) -> str:
+    """A colour picture as PNG; or, given a `quality`, a colour or grey one as JPEG."""
+    if quality is None:
         return f"data:image/png;base64,{b64encode(encode(picture)).decode()}"
     ordered = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if picture.ndim == 3 else picture
-    return f"data:image/jpeg;base64,{b64encode(cv2.imencode('.jpg', ordered, _JPEG)[1].tobytes()).decode()}"
+    jpeg = cv2.imencode(".jpg", ordered, (cv2.IMWRITE_JPEG_QUALITY, quality, *_FULL_COLOUR))[1]
+    return f"data:image/jpeg;base64,{b64encode(jpeg.tobytes()).decode()}"
 
 
 class Canvas:
     def __init__(self, lossless: bool = True) -> None:
-        self._lossless = lossless
+        self._quality = None if lossless else PAGE_QUALITY
         self._pictures: list[Spec] = []
         self._boxes: list[Spec] = []
         self._words: list[Spec] = []
@@ -35,7 +38,7 @@ class Canvas:
     ) -> None:
         """`cells` says which cells a click on it shows."""
         self._pictures.append(
-            _corners(x, y, width, height) | {"url": data_url(picture, self._lossless), **cells}
+            _corners(x, y, width, height) | {"url": data_url(picture, self._quality), **cells}
         )
 
     def box(self, colour: str, x: float, y: float, width: float, height: float, **cells: str) -> None:

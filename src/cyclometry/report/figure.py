@@ -24,7 +24,7 @@ THEME: Spec = {
     "axis": _LABELS
     | {"titleFontWeight": "normal", "titlePadding": 8, "grid": False, "gridColor": FAINT}
     | {"domainColor": "#b4bcc5", "tickColor": "#b4bcc5", "tickSize": 4, "labelLimit": 260},
-    "axisY": {"labelFlush": True},
+    "axisYQuantitative": {"labelFlush": True},
     "legend": _LABELS
     | {"labelFontSize": 12, "orient": "top", "title": None, "symbolOpacity": 1, "offset": 10},
     "header": {

@@ -17,6 +17,8 @@ from cyclometry.statistics.screens import EDGE, Z_PRIME
 from cyclometry.vocabulary import Stage
 
 _MOST_CHANGES = 3
+_MOST_QUIET = 3
+"""More findings than this with nothing to report share a line."""
 _USABLE_Z_PRIME = 0.5
 # What differs between samples with one kind of trouble.
 _AMOUNTS = re.compile(r":[^;]*| \(\d+\)")
@@ -58,6 +60,17 @@ def findings(view: View) -> list[Finding]:
     # Of many unreplicated treatments, the ranking says more than the raw differences.
     if hits and not any(each.size >= 1 for each in found):
         found = hits
+    quiet: dict[str, list[Finding]] = {}
+    for each in found:
+        if not each.changes and not each.size:
+            quiet.setdefault(each.remark, []).append(each)
+    for remark, alike in quiet.items():
+        if len(alike) > _MOST_QUIET:
+            names = listed(list(dict.fromkeys(each.subject for each in alike)), 12)
+            found = [each for each in found if each.changes or each.size or each.remark != remark]
+            found.append(
+                Finding(f"{len(alike):,} {'others' if found else 'in all'}", "", remark=f"{remark} ({names})")
+            )
     return sorted(found, key=lambda each: -each.size) or list(_overall(view))
 
 

@@ -57,8 +57,8 @@ def outline_pictures(view: View) -> Iterator[Figure]:
         left = place % columns * (side + _GAP)
         top = bottom + _GAP if place and not left else top
         name = view.labels[view.sample_of_cell[rows[0]]] if len(rows) else field
-        canvas.words(name, left, top + 8, bold=True, limit=max(width - 130, 60))
-        canvas.scale_bar(left + width, top + 8, overview.pixel_um / zoom / scale)
+        canvas.words(name, left, top + 8, bold=True, limit=width)
+        canvas.scale_bar(left + width - 8, top + height + 8, overview.pixel_um / zoom / scale, "white")
         canvas.picture(picture, left, top + 20, width, height)
         bottom = max(bottom, top + 20 + height)
     is_volume = any(field.shape and field.shape[0] > 1 for field in view.record.fields)

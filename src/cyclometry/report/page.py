@@ -9,12 +9,12 @@ import numpy as np
 
 from cyclometry.files import write_text
 from cyclometry.report import auditing, tables
-from cyclometry.report.canvas import data_url
+from cyclometry.report.canvas import PAGE_QUALITY, data_url
 from cyclometry.report.catalogue import figures_by_section
 from cyclometry.report.charts.parts import plain
 from cyclometry.report.figure import Figure, Spec
 from cyclometry.report.findings import Change, Finding, doubts, findings
-from cyclometry.report.gallery import mosaic
+from cyclometry.report.gallery import Tiles, mosaic
 from cyclometry.report.markup import as_html, tag
 from cyclometry.report.methods import methods_paragraph, papers_cited
 from cyclometry.report.palette import colour_of
@@ -28,6 +28,7 @@ _ASSETS = Path(__file__).parent / "assets"
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
 _MOST_FINDINGS, _MOST_DOUBTS, _MOST_FOLDED = 6, 4, 400
 _SHEET_COLUMNS, _SHEET_TILES = 16, 256
+_MOST_SHEET_BYTES = 14e6
 
 
 def write_report(results: Results) -> None:
@@ -70,8 +71,8 @@ def as_page(view: View) -> str:
             tag("footer", credit),
         ),
         _json("figure-data", specs),
-        tag("script", vega_script(), type="module"),
-        tag("script", _asset("charts.js"), type="module"),
+        # As one module that does not wait for the thumbnails below it to be read.
+        tag("script", f"{vega_script()}\n;{{\n{_asset('charts.js')}}}", type="module", **{"async": ""}),
         _json("cell-data", _cells(view)),
         tag("script", _asset("cells.js"), type="module"),
     )
@@ -195,7 +196,6 @@ def _cells(view: View) -> Spec:
     """What the cell browser needs: the stored thumbnails on sheets, what each is, and how many they stand for."""
     gallery, cells = view.gallery, view.cells
     rows = gallery.rows
-    shown = {"colour": gallery.colour, "chromatin": gallery.chromatin}
     counts = np.nan_to_num(view.column("cells"))
 
     def words(name: str) -> Spec:
@@ -224,14 +224,23 @@ def _cells(view: View) -> Spec:
         "key": gallery.key,
         "sheetColumns": _SHEET_COLUMNS,
         "sheetTiles": _SHEET_TILES,
-        "sheets": {
-            name: [
-                data_url(mosaic(tiles[start : start + _SHEET_TILES], _SHEET_COLUMNS), False)
-                for start in range(0, len(rows), _SHEET_TILES)
-            ]
-            for name, tiles in shown.items()
-        },
+        "sheets": _sheets({"colour": gallery.colour, "chromatin": gallery.chromatin}),
     }
+
+
+def _sheets(looks: dict[str, Tiles]) -> dict[str, list[str]]:
+    """Noisy pictures compress badly, and then give up quality so that the page can still be mailed."""
+    for quality in (PAGE_QUALITY, 60, 30):
+        sheets = {
+            name: [
+                data_url(mosaic(tiles[start : start + _SHEET_TILES], _SHEET_COLUMNS), quality)
+                for start in range(0, len(tiles), _SHEET_TILES)
+            ]
+            for name, tiles in looks.items()
+        }
+        if sum(len(sheet) for each in sheets.values() for sheet in each) < _MOST_SHEET_BYTES:
+            break
+    return sheets
 
 
 def _together(*makers: Callable[[View], Iterable[Element]]) -> Callable[[View], Iterable[Element]]:

@@ -13,12 +13,21 @@ from cyclometry.report.wording import figures
 from cyclometry.statistics.dose_response import Response, responses_of
 from cyclometry.statistics.readouts import CYCLE
 
-_MOST_SERIES = 48
+_MOST_FLAT, _MOST_SERIES = 8, 48
 
 
 def dose_curves(view: View) -> Iterator[Figure]:
     series = groupby(responses_of(view.study), lambda each: (each.treatment, each.within, each.dose_unit))
-    for place, ((treatment, within, _), responses) in zip(range(1, _MOST_SERIES + 1), series, strict=False):
+    table = view.table("dose_response")
+    responding = {
+        (row["treatment"], row["within"]) for row in table.to_dict("records") if row["shape"] != "flat"
+    }
+    listed = [(key, list(responses)) for key, responses in series]
+    if len(listed) > _MOST_FLAT:
+        # The flat ones of a large plate are left to the table.
+        listed.sort(key=lambda each: each[0][:2] not in responding)
+        listed = listed[: int(np.clip(len(responding), _MOST_FLAT, _MOST_SERIES))]
+    for place, ((treatment, within, _), responses) in enumerate(listed, start=1):
         fitted = [(each, each.fit()) for each in responses if (each.doses > 0).any()]
         shown = [
             (each, curve)
@@ -86,7 +95,14 @@ def _curve(view: View, response: Response, line: list[Spec], ec50: list[Spec]) -
         labelOverlap=True,
         labelFlush=False,
     )
-    y = number("value", None, {"zero": True}, format="~%", tickCount=4, grid=True)
+    y = number(
+        "value",
+        None,
+        {"domain": [0, max(1.08 * response.values.max(), 0.01)]},
+        format="~%",
+        tickCount=4,
+        grid=True,
+    )
     colour = colour_of(name)
     points = rows(
         dose=np.where(doses > 0, doses, untreated),
