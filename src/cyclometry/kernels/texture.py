@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from cyclometry.image import FloatImage, Values
+from cyclometry.image import RawImage, Values
 from cyclometry.kernels.compiled import kernel
 from cyclometry.kernels.neighbourhood import Indices
 
@@ -61,14 +61,23 @@ def unravel(indices: Indices, height: int, width: int) -> Places:
     return places
 
 
-@kernel
-def local_deviations(image: FloatImage, places: Places, step: int) -> NDArray[np.float32]:
+def compact(image: RawImage) -> RawImage:
+    """As uint16 or float32. Leaving a camera's usual type as it is spares a large copy."""
+    return np.ascontiguousarray(image, np.uint16 if image.dtype == np.uint16 else np.float32)
+
+
+def local_deviations(image: RawImage, places: Places, step: int) -> NDArray[np.float32]:
     """At each place, the SD of 3 x 3 pixels `step` apart in its plane; the edge is repeated."""
+    return _local_deviations(compact(image), places, step)
+
+
+@kernel
+def _local_deviations(image: RawImage, places: Places, step: int) -> NDArray[np.float32]:
     _, height, width = image.shape
     deviations = np.empty(len(places), np.float32)
     for voxel in range(len(places)):
         z, y, x = places[voxel, 0], places[voxel, 1], places[voxel, 2]
-        centre = image[z, y, x]
+        centre = np.float32(image[z, y, x])
         total = squares = 0.0
         for dy in (-step, 0, step):
             row = image[z, min(max(y + dy, 0), height - 1)]

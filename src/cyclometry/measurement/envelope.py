@@ -4,7 +4,10 @@ The reporter is read where the chromatin is bright (the core) and where it has n
 fringe). Inside an envelope the two fade together, however blurred the image and wherever the outline runs.
 """
 
-from cyclometry.kernels.filters import gaussian
+import cv2
+import numpy as np
+
+from cyclometry.kernels.texture import compact
 from cyclometry.measurement.outlined import Outlined
 from cyclometry.measurement.shape import Columns
 from cyclometry.measurement.zones import Zone
@@ -13,7 +16,6 @@ from cyclometry.vocabulary import REPORTER_ROLES
 # As shares of the brightness of the nucleus's brightest tenth.
 CORE_FROM = 0.55
 FRINGE_FROM, FRINGE_TO = 0.1, 0.3
-_SMOOTHING_PX = 0.8
 
 
 def measure_envelope(field: Outlined) -> Columns:
@@ -23,8 +25,10 @@ def measure_envelope(field: Outlined) -> Columns:
         return {}
     nuclei, rim = field.nuclei, field.around.rim
     # Smoothed, or noise would pass voxels of the core off as fringe.
-    raw, floor = field.channels[field.chromatin_role], field.background(field.chromatin_role)
-    chromatin = gaussian(raw, (0, _SMOOTHING_PX, _SMOOTHING_PX))
+    raw, floor = compact(field.channels[field.chromatin_role]), field.background(field.chromatin_role)
+    chromatin = np.empty_like(raw)
+    for plane, smooth in zip(raw, chromatin, strict=True):
+        cv2.blur(plane, (3, 3), dst=smooth)
     bright = nuclei.quantile(nuclei.ordered(chromatin), 0.9) - floor
 
     def between(zone: Zone, low: float, high: float) -> Zone:

@@ -71,7 +71,7 @@ def _quantiles(field: Outlined, role: str) -> Columns:
 
 def _local_sd(field: Outlined, role: str, places: Places) -> Values:
     step = max(round(LOCAL_RADIUS_UM / field.spacing_um[2]), 1)
-    deviations = local_deviations(np.asarray(field.channels[role], np.float32), places, step)
+    deviations = local_deviations(field.channels[role], places, step)
     return field.nuclei.quantile(field.nuclei.sort(deviations), 0.5) / field.gains[role]
 
 
