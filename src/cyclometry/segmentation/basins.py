@@ -69,7 +69,7 @@ def _gather(basins: Labels, smooth: FloatImage, peaks: Mask) -> Mask:
     source, target = np.concatenate([pairs, pairs[:, ::-1]]).T
     while (grows := (cutoff[source] < cutoff[target]) & (brightness[target] >= cutoff[source])).any():
         np.minimum.at(cutoff, target[grows], cutoff[source[grows]])
-    return np.isfinite(cutoff)[basins]
+    return np.asarray(np.isfinite(cutoff)[basins])
 
 
 def _split(foreground: Mask, smooth: FloatImage, grid: Grid) -> Labels:

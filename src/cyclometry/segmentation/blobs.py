@@ -25,7 +25,7 @@ _OPENING_RADIUS = 0.1
 _FLAT_SMALLEST_BLOB, _SOLID_SMALLEST_BLOB = 0.75, 1.1
 _LARGEST_BLOB = 1.65
 _SCALE_RATIO = 1.45
-_CLEAR_FAINTEST, _HAZY_FAINTEST = 0.1, 0.3  # of the typical blob's response
+_CLEAR_FAINTEST, _HAZY_FAINTEST = 0.07, 0.2  # of the typical blob's response
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def _ratio_threshold(image: FloatImage, contrast: Contrast) -> FloatImage:
 
 
 def _bins(image: FloatImage) -> np.typing.NDArray[np.intp]:
-    return np.sqrt(np.clip(image * (_BINS**2 / _TOP), 0, (_BINS - 1) ** 2)).astype(np.intp)
+    return np.asarray(np.sqrt(np.clip(image * (_BINS**2 / _TOP), 0, (_BINS - 1) ** 2)), dtype=np.intp)
 
 
 def _best_split(counts: FloatImage, fit: _Criterion) -> FloatImage:

@@ -16,7 +16,8 @@ def fit_panel(image: FloatImage, layers: Sequence[Labels], focus: Labels) -> tup
     z = int(np.count_nonzero(focus, axis=(1, 2)).argmax())
     zoom = max(1, PANEL_PX // max(image.shape[1:]))
     side = PANEL_PX // zoom
-    window = (z, *(_fullest_span(np.count_nonzero(focus[z], axis=1 - axis), side) for axis in (0, 1)))
+    rows, columns = (_fullest_span(np.count_nonzero(focus[z], axis=axis), side) for axis in (1, 0))
+    window = (z, rows, columns)
     picture = np.asarray(cv2.resize(grey_picture(image[window]), None, fx=zoom, fy=zoom), np.uint8)
     margins = [(0, PANEL_PX - size) for size in picture.shape[:2]]
     zoomed = [np.pad(layer[window].repeat(zoom, axis=0).repeat(zoom, axis=1), margins) for layer in layers]
