@@ -78,6 +78,13 @@ def test_an_auditor_who_only_tells_mitosis_audits_only_that():
     )
 
 
+@pytest.mark.parametrize(("call", "accuracy"), [("G2/M", 1), ("interphase", 1), ("G1", 0.5)])
+def test_an_answer_finer_than_its_call_agrees_with_it(call, accuracy):
+    counts = pd.DataFrame({call: [500], "M": [500]}, index=["well"])
+    answers = pd.DataFrame({"call": [call, "M"] * 20, "answer": ["G2", "M"] * 20, "weight": 25.0})
+    assert audit_calls(counts, answers).accuracy["accuracy"].iloc[-1] == pytest.approx(accuracy)
+
+
 def test_debris_leaves_the_corrected_fractions():
     counts = pd.DataFrame({"G1": [500], "M": [500]}, index=["well"])
     answers = pd.DataFrame({"call": ["G1"] * 20 + ["M"] * 20, "answer": ["G1"] * 20 + ["M", "debris"] * 10})

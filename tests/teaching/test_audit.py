@@ -50,7 +50,7 @@ def test_an_audit_recovers_the_true_fractions_from_a_wrong_gate(wrongly_gated, n
     true = wrongly_gated[1]
     draw_audit(notebook)
     for row in notebook.placed().rows("audit"):
-        notebook.answer("audit", row, true[row].replace("G2", "G2/M"), "")
+        notebook.answer("audit", row, true[row], "")
     results = reclassify(notebook.results.folder)
 
     counted = counted_rows(results.cells)

@@ -34,7 +34,7 @@ def field_layers(results: Results, field: str) -> list[Layer]:
     assert record.shape and record.spacing_um
     region, flat = _middle(record.shape), int(record.shape[0] == 1)
     corner_um = [(part.start or 0) * step for part, step in zip(region, record.spacing_um, strict=True)]
-    place = {"scale": record.spacing_um[flat:], "translate": corner_um[flat:], "units": "µm"}
+    place: dict[str, Any] = {"scale": record.spacing_um[flat:], "translate": corner_um[flat:], "units": "µm"}
     place["metadata"] = {SOURCE: str(results.folder), "field": field}
     try:
         pixels = results.pixels(field, region)
@@ -67,7 +67,7 @@ def field_layers(results: Results, field: str) -> list[Layer]:
             0: "transparent",
             **dict(zip(cells["label"].tolist(), colours.tolist(), strict=True)),
         },
-        "opacity": 0.6,
+        "opacity": 0.45 if flat else 0.9,
     }
     return [*layers, (results.labels(field, region), options | place, "labels")]
 

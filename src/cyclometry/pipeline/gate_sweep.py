@@ -70,7 +70,7 @@ class Sweep:
         self._decided = np.flatnonzero(self._lowered != self._raised)
 
     def counts(self, value: float) -> Counts:
-        first, last = np.searchsorted(self._values, np.float32(sorted((value, self.gate.value))))
+        first, last = np.searchsorted(self._values, np.array(sorted((value, self.gate.value)), np.float32))
         moved = (self._lowered if value < self.gate.value else self._raised)[first:last]
         samples, count = self._sample[first:last], self._gating.count
         return self._saved.counts + count(samples, moved) - count(samples, self._own[first:last])

@@ -49,7 +49,9 @@ def annotation_of(results: Results, row: int, task: Task) -> Annotation:
         round(float(cell[f"{axis}_um"]) / step, 2)
         for axis, step in zip("zyx", record.spacing_um, strict=True)
     )
-    return Annotation(record.field, int(cell["label"]), task, "", z, y, x, round(_size_px(cell, record)))
+    return Annotation(
+        record.field, int(cell["label"]), task, "", z, y, x, round(float(_size_px(cell, record)))
+    )
 
 
 def place_annotations(results: Results) -> Placed:
@@ -63,7 +65,7 @@ def place_annotations(results: Results) -> Placed:
     by_field = defaultdict(list)
     for annotation in annotations:
         by_field[annotation.field].append(annotation)
-    found = {}
+    found: dict[Annotation, tuple[int, str]] = {}
     for name in by_field.keys() & members.keys():
         found |= _locate(results, results.field(name), np.asarray(members[name]), by_field[name])
 
@@ -95,7 +97,7 @@ def _locate(
     cells = results.cells.iloc[rows]
     numbers = pd.Index(cells["label"])
     centres_um, lengths_um = cells[["z_um", "y_um", "x_um"]].to_numpy(), cells["length_um"].to_numpy()
-    sizes_px = np.asarray(_size_px(cells, record))
+    sizes_px = _size_px(cells, record)
 
     def locate(annotation: Annotation) -> tuple[int, str]:
         if annotation.y is None or annotation.x is None:
@@ -129,8 +131,8 @@ def _label_at(results: Results, record: FieldRecord, point: NDArray[np.float64])
     return int(results.labels(record.field, (z, y, x)).item())
 
 
-def _size_px(cells: "pd.DataFrame | pd.Series[float]", record: FieldRecord) -> "pd.Series[float] | float":
+def _size_px(cells: "pd.DataFrame | pd.Series[float]", record: FieldRecord) -> NDArray[np.float64]:
     assert record.spacing_um
     if "volume_um3" in cells:
-        return cells["volume_um3"] / prod(record.spacing_um)
-    return cells["area_um2"] / prod(record.spacing_um[1:])
+        return np.asarray(cells["volume_um3"] / prod(record.spacing_um))
+    return np.asarray(cells["area_um2"] / prod(record.spacing_um[1:]))

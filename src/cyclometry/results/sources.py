@@ -76,7 +76,8 @@ class Sources:
     def pixels(self, record: FieldRecord, region: Region) -> dict[str, RawImage]:
         plan = replace(self.plan(record), chromatic=record.chromatic)
         # A reporter is moved onto the chromatin, so what it shows in a region lies partly outside it.
-        margins = np.ceil(np.abs([[0, 0, 0], *record.shifts.values()]).max(axis=0)).astype(int).tolist()
+        moves = np.array([[0, 0, 0], *record.shifts.values()])
+        margins = np.ceil(np.abs(moves).max(axis=0)).astype(int).tolist()
         wider, within = [], []
         for part, size, margin in zip(region, plan.shape, margins, strict=True):
             start, stop, _ = part.indices(size)

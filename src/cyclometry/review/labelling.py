@@ -72,6 +72,7 @@ def unmatched(now: Pictured) -> list[dict[str, Any]]:
 def train(session: Opened, kind: Annotated[ModelKind, Body(embed=True)]) -> dict[str, Any]:
     with session.job("Training") as now:
         path = new_model_path(now.results, kind)
+        found: dict[str, Any]
         if kind == "merge":
             merger = train_merge_from_marks(now.results, path, session.status)
             found = {"scores": records(merger.scores.reset_index()), "split": merger.split, "notes": []}

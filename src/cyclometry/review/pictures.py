@@ -54,7 +54,7 @@ class Pictures:
         cells = self._results.cells.iloc[rows]
         measures, found = cells[THUMBNAIL_COLUMNS], np.zeros(len(rows), bool)
         for field, places in cells.groupby("field", observed=True).indices.items():
-            if (cut := self._thumbnails_of(str(field), measures.take(places))) is None:
+            if (cut := self._thumbnails_of(str(field), measures.take(np.asarray(places)))) is None:
                 continue
             place_of = dict(zip(cells["label"].to_numpy()[places], places, strict=True))
             for label, tiles in zip(cut.labels, cut.pixels, strict=True):

@@ -53,7 +53,7 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        await self._admit(scope)(scope | {"root_path": f"/{self.token}"}, receive, send_with_headers)
+        await self._admit(scope)({**scope, "root_path": f"/{self.token}"}, receive, send_with_headers)
 
     def _admit(self, scope: Scope) -> ASGIApp:
         # Any port will do, so that an SSH tunnel works; another name is a web page that has rebound its DNS.

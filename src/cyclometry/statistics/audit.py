@@ -24,6 +24,11 @@ _PLAUSIBLE_LOG_CHANGE = 1.2
 _COARSE_SHARE = 0.1
 """When more answers than this say only `interphase`, the audit is of interphase against the rest."""
 _NOT_INTERPHASE = (Phase.M, Phase.DEAD, Phase.UNCALLED, NOT_A_CELL)
+_JOINT_CALLS = {
+    Phase.S_G2: (Phase.S, Phase.STALLED_S, Phase.G2),
+    Phase.G2_M: (Phase.G2, Phase.M),
+    Phase.S_G2_M: (Phase.S, Phase.STALLED_S, Phase.G2, Phase.M, Phase.S_G2, Phase.G2_M),
+}
 _CLASS_OF: dict[str, str] = {
     **{phase.value: phase.value for phase in Phase if phase != Phase.UNCALLED},
     **dict.fromkeys(Stage, Phase.M.value),
@@ -66,7 +71,7 @@ def audit_calls(counts: pd.DataFrame, answers: pd.DataFrame) -> Audit | None:
     answers = answers.assign(weight=answers["weight"] * rest / answers["weight"].sum())
     random = np.random.default_rng(0)
     truth = np.stack(
-        [_truth_of(call, answers[answers["call"] == call], classes, random) for call in counts], 1
+        [_truth_of(call, answers[answers["call"] == call], classes, random) for call in counts.columns], 1
     )
     joint = truth * (counts.sum() / counts.sum(axis=None)).to_numpy()[:, None]
     return Audit(
@@ -78,7 +83,12 @@ def _in_common_classes(counts: pd.DataFrame, answers: pd.DataFrame) -> tuple[pd.
     """An answer that names no class becomes NaN."""
     answer, call = answers["answer"].map(_CLASS_OF), answers["call"]
     coarse = answer == Phase.INTERPHASE
-    if coarse[answers["weight"].notna()].mean() > _COARSE_SHARE:
+    # A cell that is G2 has been rightly called G2/M, where the calls go no finer.
+    for joint, parts in _JOINT_CALLS.items():
+        if joint in counts:
+            answer = answer.replace({part.value: joint.value for part in parts if part not in counts})
+    calls_are_coarse = set(counts.columns) <= {Phase.INTERPHASE, *_NOT_INTERPHASE}
+    if calls_are_coarse or coarse[answers["weight"].notna()].mean() > _COARSE_SHARE:
 
         def pooled(name: str) -> str:
             return name if name in _NOT_INTERPHASE else Phase.INTERPHASE.value

@@ -89,7 +89,9 @@ def _collect(results: Results, field: str, marked: pd.DataFrame, by_fold: dict[i
     assert record.shape and record.spacing_um and record.diameter_um
     marks = dict(zip(marked["label"], marked["mark"], strict=True))
     tiles = marked[["y_um", "x_um"]].to_numpy() / record.spacing_um[1:] // _TILE_PX
-    for (*tile, fold), part in marked.groupby([*tiles.astype(int).T, "fold"]):
+    groups = np.column_stack([tiles, marked["fold"]]).astype(int)
+    for *tile, fold in np.unique(groups, axis=0).tolist():
+        part = marked[(groups == [*tile, fold]).all(axis=1)]
         y, x = (
             slice(max(place * _TILE_PX - _MARGIN_PX, 0), min((place + 1) * _TILE_PX + _MARGIN_PX, size))
             for place, size in zip(tile, record.shape[1:], strict=True)

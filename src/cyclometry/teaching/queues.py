@@ -31,8 +31,14 @@ def choices(results: Results, placed: Placed, task: Task) -> list[str]:
     if task == "outline":
         return list(MARKS)
     shown = {*results.samples.columns, Phase.M, Phase.DEAD} - {Phase.UNCALLED}
-    if Phase.G2_M in shown and Phase.G2 not in shown:
-        shown.add(Phase.G2)
+    if results.record.settings.state_model:
+        # A model calls only the classes that it was taught, and must be open to correction by the others.
+        shown |= {
+            Phase.G1,
+            Phase.S,
+            Phase.G2,
+            *((Phase.G1_S, Phase.S_G2) if results.record.settings.fucci else ()),
+        }
     if task == "audit":
         shown.add(Phase.INTERPHASE)
     offered = [str(name) for name in (*(phase for phase in Phase if phase in shown), *_NOT_ONE_CELL)]
@@ -81,8 +87,8 @@ class Queues:
             doubt = -cells["state_confidence" if "state_confidence" in cells else "confidence"].to_numpy()
         else:
             features = self._results.features
-            eligible = cells["excluded"].isna() | cells["excluded"].isin(_NOT_ONE_CELL)
-            eligible = eligible.to_numpy() & ~features["touches_border"].to_numpy(bool)
+            is_outline = cells["excluded"].isna() | cells["excluded"].isin(_NOT_ONE_CELL)
+            eligible = is_outline.to_numpy() & ~features["touches_border"].to_numpy(bool)
             # A piece of a nucleus has a long side in common with its neighbour, and a clump has a notch.
             doubt = (features["contact"].fillna(0) + features["concavity"].fillna(0)).to_numpy()
         random = np.random.default_rng(0)
