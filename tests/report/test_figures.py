@@ -114,12 +114,18 @@ def test_an_eigenmap_parts_groups_that_differ():
 
 
 def test_a_tumours_states_lie_apart_on_the_discriminants(tmp_path):
-    from cyclometry.simulation import simulate_scene
+    from cyclometry.simulation import Look, simulate_scene
     from cyclometry.simulation.demo import write_scene
 
     roles = ("histone", "geminin", "cdt1")
     scene = simulate_scene(
-        (20, 160, 160), (2.5, 0.95, 0.95), cells=170, roles=roles, arrangement="tissue", seed=1
+        (20, 160, 160),
+        (2.5, 0.95, 0.95),
+        cells=170,
+        roles=roles,
+        arrangement="tissue",
+        look=Look(separation=1.0),
+        seed=1,
     )
     write_scene(tmp_path / "stack.ome.tif", scene)
     results = cyclometry.run(tmp_path / "stack.ome.tif", tmp_path / "out", fucci="sa", segmenter="blobs")

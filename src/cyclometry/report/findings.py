@@ -1,6 +1,5 @@
-"""What each treatment did, and what not to trust, in few words."""
+"""What each treatment did, in few words."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,18 +9,12 @@ import pandas as pd
 
 from cyclometry.report.view import View
 from cyclometry.report.wording import COUNTS, figures, level, listed, p_clause, percent, several, signed
-from cyclometry.results.gates_file import read_overrides
-from cyclometry.results.opened import GATES
-from cyclometry.statistics.readouts import CYCLE, PHENOTYPES
-from cyclometry.statistics.screens import EDGE, Z_PRIME
+from cyclometry.statistics.readouts import CYCLE, DENSITY, PHENOTYPES
 from cyclometry.vocabulary import Stage
 
 _MOST_CHANGES = 3
 _MOST_QUIET = 3
 """More findings than this with nothing to report share a line."""
-_USABLE_Z_PRIME = 0.5
-# What differs between samples with one kind of trouble.
-_AMOUNTS = re.compile(r":[^;]*| \(\d+\)")
 _DETAILS = (*Stage, *PHENOTYPES)
 Row = dict[Any, Any]
 
@@ -46,13 +39,6 @@ class Finding:
     """The sample or arm that it is about."""
 
 
-@dataclass(frozen=True)
-class Doubt:
-    severity: str
-    subject: str
-    reason: str
-
-
 def findings(view: View) -> list[Finding]:
     """The clearest first."""
     found = [*_dose_series(view), *_treatments(view), *_time_courses(view)]
@@ -72,54 +58,6 @@ def findings(view: View) -> list[Finding]:
                 Finding(f"{len(alike):,} {'others' if found else 'in all'}", "", remark=f"{remark} ({names})")
             )
     return sorted(found, key=lambda each: -each.size) or list(_overall(view))
-
-
-def doubts(view: View) -> list[Doubt]:
-    """Samples with the same kind of trouble share a line."""
-    alike: dict[tuple[str, str], dict[str, str]] = {}
-    for name, verdict, reasons in zip(view.names, view.verdicts, view.samples["reasons"], strict=True):
-        for reason in {"ok": [], "failed": [reasons]}.get(verdict, reasons.split("; ")):
-            alike.setdefault((verdict, _AMOUNTS.sub("", reason)), {})[name] = reason
-    found = []
-    for (verdict, kind), members in sorted(
-        alike.items(), key=lambda item: (item[0][0] != "failed", -len(item[1]))
-    ):
-        names, (first, *others) = list(members), dict.fromkeys(members.values())
-        subject = f"All {len(names):,} samples" if len(names) == len(view.names) > 2 else listed(names, 4)
-        found.append(Doubt(verdict, subject, kind if others else first))
-    if view.is_index_estimated:
-        found.append(Doubt("check", "The mitotic index", "an estimate from chromatin alone, with no marker"))
-    overrides = read_overrides(view.results.folder / GATES)
-    struck = {
-        name: overrides.reasons.get(name, "")
-        for name in (*overrides.exclude_samples, *overrides.exclude_fields)
-    }
-    for why in dict.fromkeys(struck.values()):
-        subject = listed([name for name in struck if struck[name] == why], 4)
-        found.append(Doubt("check", subject, "left out by hand" + f" ({why})" * bool(why)))
-    for row in _records(view.table("plate_checks")):
-        if row["check"] == EDGE and row["flagged"]:
-            amount = (
-                f"{signed(100 * row['value'], 0)}%"
-                if row["measure"] in COUNTS
-                else f"{signed(100 * row['value'])} points"
-            )
-            found.append(
-                Doubt(
-                    "check",
-                    row["plate"] or "The plate",
-                    f"edge effect: {row['measure']} differs by {amount} in the outermost wells",
-                )
-            )
-    checks = view.table("plate_checks")
-    if len(checks):
-        for plate, best in checks[checks["check"] == Z_PRIME].groupby("plate")["value"].max().items():
-            if best < _USABLE_Z_PRIME:
-                reason = (
-                    f"positive and negative controls are not well apart: the best Z′ is {figures(best, 2)}"
-                )
-                found.append(Doubt("check", str(plate) or "The plate", reason))
-    return found
 
 
 def _records(table: pd.DataFrame) -> list[Row]:
@@ -338,6 +276,8 @@ def _overall(view: View) -> Iterator[Finding]:
             for phase, share in means.items()
             if share >= 0.01 or phase == "M"
         ]
+        if is_few and np.isfinite(density := view.by_arm(view.column(DENSITY))[number]):
+            changes.append(Change(DENSITY, figures(density), "cells per 256 × 256 × 80 µm"))
         cells = np.nansum(view.column("cells")[view.arms[arm]] if is_few else view.column("cells"))
         remark = (
             "Failed."

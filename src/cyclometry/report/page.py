@@ -12,8 +12,9 @@ from cyclometry.report import auditing, tables
 from cyclometry.report.canvas import PAGE_QUALITY, data_url
 from cyclometry.report.catalogue import figures_by_section
 from cyclometry.report.charts.parts import plain
+from cyclometry.report.doubts import doubts
 from cyclometry.report.figure import Figure, Spec
-from cyclometry.report.findings import Change, Finding, doubts, findings
+from cyclometry.report.findings import Change, Finding, findings
 from cyclometry.report.gallery import Tiles, mosaic
 from cyclometry.report.markup import as_html, tag
 from cyclometry.report.methods import methods_paragraph, papers_cited

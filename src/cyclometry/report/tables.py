@@ -9,6 +9,7 @@ from cyclometry.report.markup import Content, badge, swatch, table, tag
 from cyclometry.report.view import View
 from cyclometry.report.wording import COUNTS, figures, level, p_value, percent, signed
 from cyclometry.statistics.histogram_model import PARTS
+from cyclometry.statistics.readouts import DENSITY
 from cyclometry.statistics.screens import Z_PRIME
 
 MOST_ROWS = 1600
@@ -37,6 +38,8 @@ def samples_table(view: View) -> Iterator[Element]:
     }
     cells, reasons = view.column("cells"), view.samples["reasons"].tolist()
 
+    densities = [view.column(DENSITY)] * (view.study.readouts[-1].name == DENSITY)
+
     def fraction(row: int, phase: str) -> Element | str:
         share, low, high, shift = (values[row] for values in columns[phase])
         if np.isnan(share):
@@ -50,18 +53,32 @@ def samples_table(view: View) -> Iterator[Element]:
         [
             view.labels[row],
             f"{cells[row]:,.0f}" if cells[row] >= 0 else "–",
+            *(figures(density[row]) for density in densities),
             *(fraction(row, phase) for phase in view.phases),
             badge(view.verdicts[row]),
             reasons[row],
         ]
         for row in view.order[:MOST_ROWS]
     ]
-    header: list[Content] = ["Sample", "Cells", *map(_measure, view.phases), "Verdict", "Reasons"]
+    header: list[Content] = [
+        "Sample",
+        "Cells",
+        *["Density"] * len(densities),
+        *map(_measure, view.phases),
+        "Verdict",
+        "Reasons",
+    ]
     note = "Point at a fraction for its interval, and for how far it moves with the gates. " + _cut(
         len(view.names), "samples.csv"
     )
+    note += " Density is in cells per 256 × 256 × 80 µm." * len(densities)
     yield table(
-        "Table of samples", header, rows, f"tn{'n' * len(view.phases)}tw", note, folded=len(rows) > 12
+        "Table of samples",
+        header,
+        rows,
+        f"tn{'n' * (len(densities) + len(view.phases))}tw",
+        note,
+        folded=len(rows) > 12,
     )
 
 
@@ -110,7 +127,7 @@ def comparisons_table(view: View) -> Iterator[Element]:
     found = view.table("comparisons")
     if found.empty:
         return
-    rows = []
+    rows: list[list[Content]] = []
     for row in found[:MOST_ROWS].to_dict("records"):
         measure, scale = row["measure"], 1 if row["measure"] in COUNTS else 100
         difference, low, high = (signed(scale * row[name]) for name in ("difference", "low", "high"))

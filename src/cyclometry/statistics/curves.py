@@ -62,7 +62,8 @@ def fit_curve(doses: Numbers, values: Numbers, least_change: float = 0, ceiling:
         start, end = _plateaus(risen, means, sizes, ceiling)
         squares = scatter + (means - start[..., None] - (end - start)[..., None] * risen) ** 2 @ sizes
         row, column = np.unravel_index(squares.argmin(), squares.shape)
-        return squares.min(axis=1), (start[row, column], end[row, column], midpoints[row], hills[column])
+        plateaus = float(start[row, column]), float(end[row, column])
+        return squares.min(axis=1), (*plateaus, float(midpoints[row]), float(hills[column]))
 
     midpoints = np.geomspace(tried[0] / _BEYOND, tried[-1] * _BEYOND, _EC50_STEPS)
     profile, best = search(midpoints, _HILL_SLOPES)

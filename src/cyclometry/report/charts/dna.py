@@ -57,7 +57,9 @@ def histograms(view: View) -> Iterator[Figure]:
         total = np.nansum(each[fitted] if fitted.any() else each, axis=0).round(1)
         shown = _CURVES if fitted.any() else _CURVES[:1]
         alike = [gates[name] for name in known if len(gates[name]) == len(gates[known[0]])]
-        lines = {"gates": plain(np.median(alike, axis=0))} | dict(zip(shown, total.T.tolist(), strict=False))
+        # A curve that was not fitted keeps one point, since Vega warns of an empty layer.
+        lines = {"gates": plain(np.median(alike, axis=0))} | {name: [0.0] for name in _CURVES}
+        lines |= dict(zip(shown, total.T.tolist(), strict=False))
         return [
             {"panel": panel, "kind": "part" if name in PARTS else name, "part": name, "cells": values}
             for name, values in lines.items()
