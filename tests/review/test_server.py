@@ -3,15 +3,21 @@ import re
 import socket
 import subprocess
 import sys
+import webbrowser
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
+from queue import Queue
 from threading import Event, Thread
 from urllib.parse import urlsplit
 
 import psutil
 
+import cyclometry as cy
 from cyclometry.cli import main
 from cyclometry.results.placing import place_annotations
+from cyclometry.review.server import Server
+from cyclometry.simulation import simulate_scene
+from cyclometry.simulation.demo import write_scene
 
 
 def fetch(address, path="", body=None, **headers):
@@ -43,6 +49,40 @@ def test_nothing_is_served_without_the_token_or_to_another_host(results, serve):
         assert fetch(address, path)[0] == 403
     for host in ("rebound.example", "127.0.0.1.example", ""):
         assert fetch(address, "api/experiment", Host=host)[0] == 403
+
+
+def test_the_browser_is_started_with_an_address_that_works_once(results, monkeypatch):
+    started = Queue()
+    monkeypatch.setattr(webbrowser, "open", started.put)
+    server = Server(results)
+    server.open_browser()
+    serving = Thread(target=server.serve)
+    serving.start()
+    invitation = started.get()
+    statuses = [fetch(invitation)[0] for _ in range(2)]
+    server.stop()
+    serving.join()
+    assert statuses == [307, 403]
+    assert urlsplit(server.address).path[1:-1] not in invitation
+
+
+def test_an_experiment_without_cells_and_with_a_failed_field_opens(tmp_path, serve):
+    (tmp_path / "images").mkdir()
+    write_scene(tmp_path / "images" / "empty.ome.tif", simulate_scene((96, 96), (0.9, 0.9), cells=0))
+    (tmp_path / "images" / "broken.ome.tif").write_bytes(b"II*\0 cut short")
+    results = cy.run(tmp_path / "images", tmp_path / "out", segmenter="basins", workers=1)
+    address = serve(results)
+    whole = {"start": [0, 0, 0], "stop": [1, 96, 96]}
+    for path, body in (
+        *((name, None) for name in ("experiment", "figures", "gates", "values?column=phase")),
+        ("cells", {"sort": "confidence"}),
+        ("density", {"x": {"column": "confidence"}}),
+        ("window", {"field": "empty", **whole}),
+        *(("next", {"task": task, "tab": "one"}) for task in ("state", "outline", "audit")),
+    ):
+        assert fetch(address, f"api/{path}", body)[0] == 200, path
+    assert b"has no picture" in fetch(address, "api/window", {"field": "broken", **whole})[1]
+    assert fetch(address, "api/audit/draw", {"cells": 200})[0] == 400
 
 
 def test_only_this_experiment_is_served(results, serve, tmp_path):

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, NonNegativeInt
 from cyclometry.report.catalogue import SECTIONS
 from cyclometry.report.looks import channel_looks
 from cyclometry.report.palette import PHASES, STAGES
+from cyclometry.report.wording import channel
 from cyclometry.results.moving import missing_inputs, relocate
 from cyclometry.review.pictures import WIDEST_PX
 from cyclometry.review.requests import Now, Opened, Pictured, binary, checked_rows
@@ -19,7 +20,7 @@ router = APIRouter(prefix="/api")
 
 MOST_TILES = 200
 _CHARTED = ("Findings", "Samples", "Gates")
-_SUMMARY = ["sample", "field", "phase", "stage", "confidence", "excluded"]
+_SUMMARY = ["sample", "field", "phase", "stage", "confidence", "reason"]
 
 
 class Page(BaseModel):
@@ -58,6 +59,7 @@ def experiment(session: Opened) -> dict[str, Any]:
         "phases": list(results.cells["phase"].cat.categories),
         "colours": PHASES | STAGES,
         "channels": [asdict(look) for look in channel_looks(results)],
+        "roleNames": {role: channel(role) for role in results.record.roles},
         "columns": now.table.columns(),
         "samples": [
             {"name": name, "label": label} for name, label in zip(view.names, view.labels, strict=True)

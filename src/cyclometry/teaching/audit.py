@@ -30,7 +30,7 @@ def _draw(results: Results, placed: Placed, cells: int, seed: int) -> list[tuple
     # A model may have learned the labelled cells, and would be flattered by them.
     free[[*placed.rows("state"), *placed.rows("audit")]] = False
     if not free.any():
-        raise InputError("Every counted cell has a label already, so there is none left to audit.")
+        raise InputError("No counted cell is without a label, so there is none to audit.")
     calls = results.cells["phase"].cat
     codes = calls.codes.to_numpy()
     sizes = np.bincount(codes[free], minlength=len(calls.categories))

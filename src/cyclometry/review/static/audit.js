@@ -23,12 +23,24 @@ function drawForm(action, cells, kind = "") {
 function introduction(page) {
   const steps = [
     "Cells are drawn at random from each call, rare calls included.",
-    "You label them without seeing their sample or their call. Two hundred take about ten minutes.",
+    "You label them without seeing their sample or their call.",
     "The report then gives the accuracy of the calls on your data, and fractions corrected for it, with intervals.",
   ];
-  const list = make("ol", steps.map((step) => make("li", step)));
-  const closing = note("Audit cells are never trained on, so the audit still holds after you move a gate or apply a model.");
-  fill(page, make("div.column.narrow", make("h2", "How right are the calls?"), card("", list, closing, drawForm("Start the audit", 200, ".primary"))));
+  const list = make(
+    "ol",
+    steps.map((step) => make("li", step)),
+  );
+  const closing = note(
+    "Audit cells are never trained on, so the audit still holds after you move a gate or apply a model.",
+  );
+  fill(
+    page,
+    make(
+      "div.column.narrow",
+      make("h2", "How right are the calls?"),
+      card("", list, closing, drawForm("Start the audit", 200, ".primary")),
+    ),
+  );
 }
 
 function corrected(fractions) {
@@ -41,15 +53,28 @@ function corrected(fractions) {
     const range = (row) =>
       make(
         "div.range",
-        make("i", { style: `left:${at(row.corrected_low)};width:${at(row.corrected_high - row.corrected_low)};background:${colourOf(row.phase)}` }),
+        make("i", {
+          style: `left:${at(row.corrected_low)};width:${at(row.corrected_high - row.corrected_low)};background:${colourOf(row.phase)}`,
+        }),
         make("b", { style: `left:${at(row.corrected)}` }),
         make("u", { style: `left:${at(row.called)}` }),
       );
-    const cells = (row) => [named(row.phase), range(row), percent(row.called), make("b", percent(row.corrected)), interval(row.corrected_low, row.corrected_high)];
+    const cells = (row) => [
+      named(row.phase),
+      range(row),
+      percent(row.called),
+      make("b", percent(row.corrected)),
+      interval(row.corrected_low, row.corrected_high),
+    ];
     fill(body, table(["Phase", "", "Called ○", "Corrected ●", "95% interval"], rows.map(cells), 2));
   }
   show(samples[0]);
-  const chooser = menu("Sample", samples.map((name) => [name, sampleLabel(name)]), samples[0], show);
+  const chooser = menu(
+    "Sample",
+    samples.map((name) => [name, sampleLabel(name)]),
+    samples[0],
+    show,
+  );
   return card("", make("div.heading", make("h3", "Corrected fractions"), samples.length > 1 && chooser), body);
 }
 
@@ -74,8 +99,18 @@ async function outcome(page, turn, isFresh) {
     make(
       "div.column",
       make("h2", "Audit"),
-      card("", make("p.result", summary), make("div.heading.footer", more, make("div.tools", unmatchedLink(turn), button("Update the report", write)))),
-      card("Calls against your answers", make("div.scroll", table(header, calls.map(line))), note("The last row weighs each call by how common it is.")),
+      card(
+        "",
+        make("p.result", summary),
+        make("div.heading.footer", more, make("div.tools", unmatchedLink(turn), button("Update the report", write))),
+      ),
+      card(
+        "Calls against your answers",
+        make("div.scroll", table(header, calls.map(line))),
+        note(
+          "The last row weighs each call by how common it is. Accuracies also count the cells that you labelled before the draw.",
+        ),
+      ),
       corrected(fractions),
     ),
   );
@@ -88,22 +123,41 @@ export async function audit(page, given = {}) {
   if (!first.drawn) return introduction(page);
   if (!first.waiting || given.early) {
     return outcome(page, first, given.fresh).catch((error) => {
-      fill(page, make("div.column.narrow", make("h2", "Audit"), card("", make("p.result", error.message), drawForm("Draw more", 100))));
+      fill(
+        page,
+        make(
+          "div.column.narrow",
+          make("h2", "Audit"),
+          card("", make("p.result", error.message), drawForm("Draw more", 100)),
+        ),
+      );
     });
   }
   const progress = make("div.heading");
-  const bench = labeller("audit", experiment.edition, () => "random", ({ drawn, waiting }) => {
-    const done = drawn - waiting;
-    if (!waiting) return go("audit", { fresh: true });
-    fill(
-      progress,
-      make("div.tools", make("h3.tally", `${done} of ${drawn}`), make("progress", { max: drawn, value: done })),
-      done >= FEWEST && button("See the result so far", () => go("audit", { early: true, fresh: true })),
-    );
-  });
-  const help = note("If you can tell only that a cell is not dividing, answer interphase. A guess does more harm than “cannot tell”.");
+  const bench = labeller(
+    "audit",
+    experiment.edition,
+    () => "random",
+    ({ drawn, waiting }) => {
+      const done = drawn - waiting;
+      if (!waiting) return go("audit", { fresh: true });
+      fill(
+        progress,
+        make("div.tools", make("h3.tally", `${done} of ${drawn}`), make("progress", { max: drawn, value: done })),
+        done >= FEWEST && button("See the result so far", () => go("audit", { early: true, fresh: true })),
+      );
+    },
+  );
+  const help = note(
+    "If you can tell only that a cell is not dividing, answer interphase. A guess does more harm than “cannot tell”.",
+  );
   page.classList.add("three");
-  fill(page, make("aside", bench.answers), make("section.card.stage", progress, make("div.content", bench.stage)), make("aside", card("Audit", help), bench.channels));
+  fill(
+    page,
+    make("aside", bench.answers),
+    make("section.card.stage", progress, make("div.content", bench.stage)),
+    make("aside", card("Audit", help), bench.channels),
+  );
   await bench.start();
   return { key: bench.key, resize: bench.draw };
 }

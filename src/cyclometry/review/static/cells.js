@@ -36,7 +36,11 @@ export async function cells(page, given) {
     const entry = (cell, name) => (name === "phase" ? [swatch(colourOf(cell.phase)), cell.phase] : shown(cell[name]));
     const sortBy = (sort) => turn({ sort, descending: sort === state.sort && !state.descending, start: 0 });
     const header = names.map((name) => button(name, () => sortBy(name), ".plain"));
-    const element = table(header, found.map((cell) => names.map((name) => entry(cell, name))), 3);
+    const element = table(
+      header,
+      found.map((cell) => names.map((name) => entry(cell, name))),
+      3,
+    );
     element.classList.add("clickable");
     [...element.tBodies[0].rows].forEach((row, place) => (row.onclick = () => choose(found[place], row)));
     return element;

@@ -18,7 +18,11 @@ export const button = (text, onclick, kind = "") => make(`button${kind}`, { type
 /** Options are words, or pairs of value and words. */
 export function menu(label, options, value, onchange) {
   const items = options.map((each) => (Array.isArray(each) ? each : [each, each]));
-  const select = make("select", { ariaLabel: label }, items.map(([value, text]) => make("option", { value }, text)));
+  const select = make(
+    "select",
+    { ariaLabel: label },
+    items.map(([value, text]) => make("option", { value }, text)),
+  );
   if (items.some(([each]) => each === value)) select.value = value;
   select.onchange = () => onchange(select.value);
   return select;
@@ -73,7 +77,11 @@ export function modal(...children) {
 export function ask({ title, words, prompt, action }) {
   return new Promise((resolve) => {
     const input = prompt && make("input", { type: "text", required: true, ariaLabel: prompt, placeholder: prompt });
-    const actions = make("div.actions", button("Cancel", () => dialog.close()), make("button.primary", action));
+    const actions = make(
+      "div.actions",
+      button("Cancel", () => dialog.close()),
+      make("button.primary", action),
+    );
     const onsubmit = (event) => {
       event.preventDefault();
       resolve(input ? input.value.trim() : true);

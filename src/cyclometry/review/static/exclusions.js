@@ -20,7 +20,11 @@ export async function include(kind, name) {
 
 export async function exclusionList(changed) {
   const entries = (await call("exclusions")).map(({ kind, name, reason }) =>
-    make("div.entry", make("p", make("b", name), reason && `: ${reason}`), button("Count again", () => include(kind, name).then(changed), ".link")),
+    make(
+      "div.entry",
+      make("p", make("b", name), reason && `: ${reason}`),
+      button("Count again", () => include(kind, name).then(changed), ".link"),
+    ),
   );
   function chooser(kind, title, options) {
     const select = menu(title, [["", `${title}…`], ...options], "", async (name) => {

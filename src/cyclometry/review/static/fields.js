@@ -57,7 +57,11 @@ export async function fields(page, given = {}) {
       ? button("Count again", () => include("fields", field.field).then(again))
       : button("Leave out…", async () => (await exclude("fields", field.field)) && again()),
   );
-  const key = make("p.key", phases.map((phase) => make("span", swatch(onBlack(colourOf(phase))), phase)), make("span", swatch("#777"), "left out"));
+  const key = make(
+    "p.key",
+    phases.map((phase) => make("span", swatch(onBlack(colourOf(phase))), phase)),
+    make("span", swatch("#777"), "left out"),
+  );
   const footer = make("div.heading.footer", key, field.shape[0] > 1 && make("div.tools", depthWords, depth));
   fill(
     page,

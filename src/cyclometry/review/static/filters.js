@@ -28,7 +28,11 @@ export function filterList(state, changed) {
 
   async function row(filter) {
     const { column } = filter;
-    const remove = button("×", () => set(state, { filters: state.filters.filter((each) => each !== filter) }), ".plain");
+    const remove = button(
+      "×",
+      () => set(state, { filters: state.filters.filter((each) => each !== filter) }),
+      ".plain",
+    );
     remove.ariaLabel = `Remove the filter on ${column}`;
     if (experiment.columns[column]) {
       return make("div.filter", make("b", column), remove, bound(filter, "low", "from"), bound(filter, "high", "to"));
@@ -45,7 +49,9 @@ export function filterList(state, changed) {
   }
 
   async function update() {
-    const unused = Object.keys(experiment.columns).filter((name) => !state.filters.some((each) => each.column === name));
+    const unused = Object.keys(experiment.columns).filter(
+      (name) => !state.filters.some((each) => each.column === name),
+    );
     const rows = await Promise.all(state.filters.map(row));
     fill(list, rows, menu("Add a filter", [["", "Add a filter…"], ...unused], "", add));
   }

@@ -2,7 +2,21 @@
 
 import { again, call, colourOf, experiment, go, job, remember } from "./api.js";
 import { INK, drawAxes, drawBars, scale, tallest } from "./axes.js";
-import { button, card, clamp, draggable, fill, latest, make, menu, note, rounded, shown, surface, toast } from "./dom.js";
+import {
+  button,
+  card,
+  clamp,
+  draggable,
+  fill,
+  latest,
+  make,
+  menu,
+  note,
+  rounded,
+  shown,
+  surface,
+  toast,
+} from "./dom.js";
 import { exclusionList } from "./exclusions.js";
 import { shareTable } from "./shares.js";
 import { tiles } from "./tiles.js";
@@ -19,9 +33,9 @@ const TITLES = {
 };
 
 function titleOf({ name }) {
-  const channel = experiment.channels.find(({ role }) => role === name.replace(/_widths$/, ""))?.name;
-  const words = name.replace(/_widths$/, " positive").replaceAll("_", " ");
-  return TITLES[name] ?? (channel ? `${channel} positive` : words[0].toUpperCase() + words.slice(1));
+  const channel = experiment.roleNames[name.replace(/_widths$/, "")];
+  const words = channel ? `${channel} positive` : name.replaceAll("_", " ");
+  return TITLES[name] ?? words.replace(/^[a-z](?![A-Z])/, (letter) => letter.toUpperCase());
 }
 
 export async function gates(page, given = {}) {
@@ -39,7 +53,10 @@ export async function gates(page, given = {}) {
   const entry = (each) =>
     make(
       "button.gate",
-      { ariaCurrent: each === gate ? "true" : null, onclick: () => go("gates", { name: each.name, scope: each.scope }) },
+      {
+        ariaCurrent: each === gate ? "true" : null,
+        onclick: () => go("gates", { name: each.name, scope: each.scope }),
+      },
       make("span", titleOf(each)),
       each.set !== null && make("span.badge", "yours"),
       make("small", shown(each.value)),
@@ -50,7 +67,11 @@ export async function gates(page, given = {}) {
     side,
     card(
       "Gates",
-      scopes.length > 1 && make("div.filters", menu("Batch", scopeNames, gate.scope, (scope) => go("gates", { name: gate.name, scope }))),
+      scopes.length > 1 &&
+        make(
+          "div.filters",
+          menu("Batch", scopeNames, gate.scope, (scope) => go("gates", { name: gate.name, scope })),
+        ),
       listed.filter((each) => each.axis).map(entry),
       listed.some((each) => each.axis) && listed.some((each) => !each.axis) && make("hr"),
       listed.filter((each) => !each.axis).map(entry),
@@ -103,7 +124,12 @@ async function editor(work, gate, saved) {
     const sides = [below, above].map((cells) => tiles(cells, null, open));
     await Promise.all(sides.map((side) => side.painted));
     const titles = ["Just below", "Just above"];
-    fill(near, sides.map(({ elements }, side) => make("div", make("h4", titles[side]), make("div.tiles", elements.length ? elements : note("None")))));
+    fill(
+      near,
+      sides.map(({ elements }, side) =>
+        make("div", make("h4", titles[side]), make("div.tiles", elements.length ? elements : note("None"))),
+      ),
+    );
   });
 
   let exactFor = value;
@@ -134,8 +160,14 @@ async function editor(work, gate, saved) {
 
   async function keep(to) {
     try {
-      await job(to === null ? "Going back to automatic" : "Saving the gate", "gate/save", { ...named, value: to, expected: gate.set });
-      toast(to === null ? "The gate is automatic again." : "Saved to gates.toml. The tables and the report are up to date.");
+      await job(to === null ? "Going back to automatic" : "Saving the gate", "gate/save", {
+        ...named,
+        value: to,
+        expected: gate.set,
+      });
+      toast(
+        to === null ? "The gate is automatic again." : "Saved to gates.toml. The tables and the report are up to date.",
+      );
       again();
     } catch (error) {
       if (error.isConflict) again();
@@ -144,7 +176,11 @@ async function editor(work, gate, saved) {
   }
 
   const under = (place) => clamp(rounded(x.value(place), 3), sweep.low, sweep.high);
-  draggable(canvas, (at) => move(under(at.x)), (at) => settle(under(at.x)));
+  draggable(
+    canvas,
+    (at) => move(under(at.x)),
+    (at) => settle(under(at.x)),
+  );
   canvas.onkeydown = (event) => {
     const step = { ArrowLeft: -8, ArrowRight: 8 }[event.key];
     if (step) settle(under(x.at(value) + step));
@@ -154,11 +190,22 @@ async function editor(work, gate, saved) {
 
   const automatic = gate.set !== null && button("Back to automatic", () => keep(null));
   const tools = make("div.tools", input, !sweep && make("small", gate.unit), automatic, discard, save);
-  const how = gate.set === null ? (gate.how === "default" ? "The default value." : `Found: ${gate.how}.`) : `Set by you, as ${gate.name} in gates.toml.`;
+  const how =
+    gate.set === null
+      ? gate.how === "default"
+        ? "The default value."
+        : `Found: ${gate.how}.`
+      : `Set by you, as ${gate.name} in gates.toml.`;
   const hint = sweep ? " Drag the line. Bars are the saved calls, on a square-root scale." : " Type a value to try it.";
   fill(
     work,
-    card("", make("div.heading", make("h3", titleOf(gate)), tools), sweep && canvas, note(how, hint), sweep && experiment.hasImages && near),
+    card(
+      "",
+      make("div.heading", make("h3", titleOf(gate)), tools),
+      sweep && canvas,
+      note(how, hint),
+      sweep && experiment.hasImages && near,
+    ),
     card(["Fractions", checked], shares),
   );
   await settle(value);

@@ -15,7 +15,10 @@ export function inspector({ pictured }) {
   const redraw = () => drawPatch(canvas, patch, { bar: true });
 
   function facts(entries) {
-    return make("dl", entries.map(([name, value]) => [make("dt", name), make("dd", shown(value))]));
+    return make(
+      "dl",
+      entries.map(([name, value]) => [make("dt", name), make("dd", shown(value))]),
+    );
   }
 
   const show = latest(async (row) => {
@@ -27,7 +30,13 @@ export function inspector({ pictured }) {
     fill(
       element,
       patch && canvas,
-      make("h3.call", swatch(colourOf(cell.phase)), cell.phase, cell.stage && `, ${cell.stage}`, make("small", certainty)),
+      make(
+        "h3.call",
+        swatch(colourOf(cell.phase)),
+        cell.phase,
+        cell.stage && `, ${cell.stage}`,
+        make("small", certainty),
+      ),
       make("p.reason", cell.reason),
       cell.excluded && make("p.warning", `Left out of the fractions: ${cell.excluded}.`),
       note(sampleLabel(cell.sample), cell.field !== cell.sample && experiment.hasImages && `\n${cell.field}`),

@@ -27,10 +27,23 @@ export function labeller(task, edition, order, onturn) {
     if (!patch) return;
     const common = { z, outlined, neighbours: task === "outline" };
     const isStack = patch.shape[0] > 1;
-    const single = looks().filter((look) => look.shown).map((look) => [look.name, { chosen: [{ ...look, colour: WHITE }], outlined: false }]);
-    const views = [...single, ...(isStack ? [["xz", { axis: 1 }], ["yz", { axis: 2 }]] : [])];
+    const single = looks()
+      .filter((look) => look.shown)
+      .map((look) => [look.name, { chosen: [{ ...look, colour: WHITE }], outlined: false }]);
+    const views = [
+      ...single,
+      ...(isStack
+        ? [
+            ["xz", { axis: 1 }],
+            ["yz", { axis: 2 }],
+          ]
+        : []),
+    ];
     const canvases = views.map(() => make("canvas"));
-    fill(panels, views.map(([name], place) => captioned(canvases[place], name)));
+    fill(
+      panels,
+      views.map(([name], place) => captioned(canvases[place], name)),
+    );
     panels.style.setProperty("--columns", views.length > 3 ? 2 : 1);
     stage.style.setProperty("--side", views.length > 3 ? 0.66 : views.length > 2 ? 0.325 : 0.493);
     views.forEach(([, options], place) => drawPatch(canvases[place], patch, { ...common, ...options }));
@@ -45,7 +58,12 @@ export function labeller(task, edition, order, onturn) {
     // Running totals would nudge an auditor towards the answers that seem due.
     const tally = (state) => (task === "audit" ? null : turn.counts[state]);
     const choice = (state, place) =>
-      entry(KEYS[place] ?? "", [task !== "outline" && swatch(colourOf(state)), state], () => answer(state), tally(state));
+      entry(
+        KEYS[place] ?? "",
+        [task !== "outline" && swatch(colourOf(state)), state],
+        () => answer(state),
+        tally(state),
+      );
     fill(
       answers,
       [...offered[task]].map(choice),

@@ -22,11 +22,16 @@ async function show() {
   current = null;
   fill(document.querySelector("main"), page);
   const link = (view) =>
-    make("a", { href: address(view), ariaCurrent: view === name ? "page" : null }, view[0].toUpperCase() + view.slice(1));
+    make(
+      "a",
+      { href: address(view), ariaCurrent: view === name ? "page" : null },
+      view[0].toUpperCase() + view.slice(1),
+    );
   const views = Object.keys(VIEWS).filter((view) => experiment.hasImages || !NEED_IMAGES.includes(view));
   fill(document.querySelector("nav"), views.map(link));
   try {
-    if (NEED_IMAGES.includes(name) && experiment.missing.length) throw new Error("This needs the images. Give their new place above.");
+    if (NEED_IMAGES.includes(name) && experiment.missing.length)
+      throw new Error("This needs the images. Give their new place above.");
     const handlers = await VIEWS[name](page, state && JSON.parse(decodeURIComponent(state)));
     if (page.isConnected) current = handlers;
   } catch (error) {
@@ -39,7 +44,12 @@ async function show() {
 function showFrame() {
   document.title = `${experiment.title} · cyclometry review`;
   document.getElementById("title").textContent = experiment.title;
-  const input = make("input", { type: "text", required: true, ariaLabel: "New place of the images", placeholder: "Folder that holds them now" });
+  const input = make("input", {
+    type: "text",
+    required: true,
+    ariaLabel: "New place of the images",
+    placeholder: "Folder that holds them now",
+  });
   async function onsubmit(event) {
     event.preventDefault();
     await job("Looking for the images", "images", { place: input.value });
@@ -47,7 +57,10 @@ function showFrame() {
     show();
   }
   const words = make("p", make("b", "The images have moved."), ` They are no longer in ${experiment.missing[0]}.`);
-  fill(document.getElementById("banner"), experiment.missing.length > 0 && make("form", { onsubmit }, words, input, make("button.primary", "Use this place")));
+  fill(
+    document.getElementById("banner"),
+    experiment.missing.length > 0 && make("form", { onsubmit }, words, input, make("button.primary", "Use this place")),
+  );
 }
 
 addEventListener("keydown", (event) => {

@@ -13,7 +13,11 @@ function showCells(item) {
 
 export async function overview(page) {
   const summary = `${several(experiment.cells, "cell")} in ${several(experiment.samples.length, "sample")}.`;
-  const column = make("div.column", make("h2", experiment.title), note(`${summary} Click a well or a bar to see its cells.`));
+  const column = make(
+    "div.column",
+    make("h2", experiment.title),
+    note(`${summary} Click a well or a bar to see its cells.`),
+  );
   fill(page, column);
   const [figures] = await Promise.all([call("figures"), import("./vega.js")]);
   const views = [];

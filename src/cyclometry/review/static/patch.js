@@ -3,8 +3,6 @@
 import { clamp, make, surface } from "./dom.js";
 import { PLANES, coloured, cut, outline, scaleBar } from "./pixels.js";
 
-
-
 export const middlePlane = (patch, axis) => clamp(Math.round(patch.centre[axis]), 0, patch.shape[axis] - 1);
 
 /** Draws the cut across `axis` with the cell in the middle. `chosen` are the channels' looks. */

@@ -4,7 +4,11 @@ import { experiment } from "./api.js";
 import { card, make, rounded, swatch, tick } from "./dom.js";
 
 /** For the plane across each axis: the axes that run down and across the screen. */
-export const PLANES = [[1, 2], [0, 2], [1, 0]];
+export const PLANES = [
+  [1, 2],
+  [0, 2],
+  [1, 0],
+];
 const LEVELS = 1023;
 const GAMMA = Float32Array.from({ length: LEVELS + 1 }, (_, level) => (level / LEVELS) ** 0.75);
 const adjusted = new Map();

@@ -2,7 +2,21 @@
 
 import { call, colourOf, experiment } from "./api.js";
 import { INK, drawAxes, drawBars, scale, tallest } from "./axes.js";
-import { card, clamp, draggable, isClick, latest, make, menu, note, rounded, surface, swatch, tick, fill } from "./dom.js";
+import {
+  card,
+  clamp,
+  draggable,
+  isClick,
+  latest,
+  make,
+  menu,
+  note,
+  rounded,
+  surface,
+  swatch,
+  tick,
+  fill,
+} from "./dom.js";
 
 function firstAxes(numbers) {
   const markers = numbers.filter((name) => name.endsWith("_over_gate")).map((column) => ({ column, log: true }));
@@ -67,7 +81,10 @@ export function plot(state, changed) {
 
   function brushed() {
     const filters = state.axes.map((axis) => state.filters.find((each) => each.column === axis?.column));
-    const ends = ({ low, high } = {}, on) => [low == null ? on.start : on.at(low), high == null ? on.stop : on.at(high)];
+    const ends = ({ low, high } = {}, on) => [
+      low == null ? on.start : on.at(low),
+      high == null ? on.stop : on.at(high),
+    ];
     return filters.some(Boolean) && { x: ends(filters[0], x), y: ends(filters[1], y) };
   }
 
@@ -91,14 +108,25 @@ export function plot(state, changed) {
     changed();
   }
 
-  draggable(canvas, (at, start) => density && draw(region(at, start)), (at, start) => density && keep(at, start));
+  draggable(
+    canvas,
+    (at, start) => density && draw(region(at, start)),
+    (at, start) => density && keep(at, start),
+  );
   const update = latest(async () => {
     fill(controls, control(0, "x", numbers), control(1, "y", [["", "number of cells"], ...numbers]));
     density = await call("density", { filters: state.filters, x: state.axes[0], y: state.axes[1] });
     const phases = experiment.phases.filter((_, code) => density.marks.some((mark) => mark[1] === code));
-    fill(key, phases.map((phase) => make("span", swatch(colourOf(phase)), phase)));
+    fill(
+      key,
+      phases.map((phase) => make("span", swatch(colourOf(phase)), phase)),
+    );
     draw();
     canvas.dataset.drawn = "";
   });
-  return { element: card("Plot", controls, canvas, key, note("Drag to keep a region; click to let go.")), update, draw };
+  return {
+    element: card("Plot", controls, canvas, key, note("Drag to keep a region; click to let go.")),
+    update,
+    draw,
+  };
 }

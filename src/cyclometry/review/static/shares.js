@@ -25,16 +25,24 @@ export function shareTable(counts, saved, members) {
     return [name, make("div.bar", phases.map(part)), ...phases.map((phase) => entry(shares[phase], then[phase]))];
   }
 
-  const moved = (sample) => sum(counts[sample].map((each, phase) => Math.abs(each - saved[sample][phase]))) / (sum(saved[sample]) || 1);
+  const moved = (sample) =>
+    sum(counts[sample].map((each, phase) => Math.abs(each - saved[sample][phase]))) / (sum(saved[sample]) || 1);
   const isMember = new Set(members);
   const ordered = experiment.sampleOrder.filter((sample) => isMember.has(sample));
   const isLong = ordered.length > MOST_SAMPLES;
   const listed = isLong ? ordered.toSorted((one, other) => moved(other) - moved(one)).slice(0, MOST_SAMPLES) : ordered;
   const rows = listed.map((sample) => row(experiment.samples[sample].label, counts[sample], saved[sample]));
   if (members.length > 1) rows.unshift(row(make("b", `All ${count(members.length)} samples`), now, before));
-  const names = phases.map((phase) => [swatch(colourOf(experiment.phases[phase])), experiment.phases[phase], make("small.change")]);
+  const names = phases.map((phase) => [
+    swatch(colourOf(experiment.phases[phase])),
+    experiment.phases[phase],
+    make("small.change"),
+  ]);
   return [
     make("div.scroll.shares", table(["Sample", "", ...names], rows, 2)),
-    note("Small numbers are changes from the saved gate, in percentage points.", isLong && ` The ${MOST_SAMPLES} samples that change most are listed.`),
+    note(
+      "Small numbers are changes from the saved gate, in percentage points.",
+      isLong && ` The ${MOST_SAMPLES} samples that change most are listed.`,
+    ),
   ];
 }

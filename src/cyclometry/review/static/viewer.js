@@ -4,7 +4,6 @@ import { colourOf, experiment, slab } from "./api.js";
 import { clamp, draggable, isClick, latest, make, surface } from "./dom.js";
 import { PLANES, coloured, cut, outline, scaleBar } from "./pixels.js";
 
-
 const LEFT_OUT = "#777";
 const [LEAST_VISIBLE_PX, THINNEST_CUT, THICKEST_CUT] = [32, 48, 190];
 
@@ -17,8 +16,14 @@ export function onBlack(colour) {
 export function viewer(field, { onpick, onmove }) {
   const { shape, spacing_um: spacing } = field;
   const isStack = shape[0] > 1;
-  const panes = (isStack ? [0, 2, 1] : [0]).map((axis) => ({ axis, canvas: make("canvas", { ariaLabel: ["xy", "xz", "yz"][axis] }) }));
-  const element = make(`div.viewer${isStack ? ".stack" : ""}`, panes.map((pane) => pane.canvas));
+  const panes = (isStack ? [0, 2, 1] : [0]).map((axis) => ({
+    axis,
+    canvas: make("canvas", { ariaLabel: ["xy", "xz", "yz"][axis] }),
+  }));
+  const element = make(
+    `div.viewer${isStack ? ".stack" : ""}`,
+    panes.map((pane) => pane.canvas),
+  );
   const middle = shape.map((size) => size / 2);
   // `centre` is the middle of the view and `point` is where the cuts cross, both in voxels.
   const view = { centre: [...middle], point: middle.map(Math.floor), perUm: 1, outlines: true, label: 0 };
@@ -97,7 +102,10 @@ export function viewer(field, { onpick, onmove }) {
     const room = (side, axis) => {
       const [whole, um] = [extent(element, side), shape[axis] * spacing[axis]];
       if (!isStack) return whole / um;
-      return Math.min((whole - THINNEST_CUT) / um, Math.max((whole - THICKEST_CUT) / um, whole / (um + shape[0] * spacing[0])));
+      return Math.min(
+        (whole - THINNEST_CUT) / um,
+        Math.max((whole - THICKEST_CUT) / um, whole / (um + shape[0] * spacing[0])),
+      );
     };
     return Math.min(room(0, 1), room(1, 2));
   }
