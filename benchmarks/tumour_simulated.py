@@ -60,27 +60,31 @@ def _run(work, name, scenes):
     return cyclometry.run(work / name, work / f"{name}-results", fucci="sa")
 
 
-def _true_rows(results, field, scene):
-    """The rows of a field, each with the truth of the nucleus at its centre."""
-    cells = results.cells[results.cells["field"] == field]
-    centres = np.rint(cells[["z_um", "y_um", "x_um"]].to_numpy() / scene.spacing_um).astype(int)
-    truth = scene.truth.set_index("label")["reporter_phase"]
-    return cells.assign(state=truth.reindex(scene.labels[*centres.T]).to_numpy())
+def _true_rows(results, scenes):
+    """The rows, each with the truth of the nucleus at its centre."""
+    states = []
+    for field, scene in zip(results.record.fields, scenes, strict=True):
+        cells = results.cells[results.cells["field"] == field.field]
+        centres = np.rint(cells[["z_um", "y_um", "x_um"]].to_numpy() / scene.spacing_um).astype(int)
+        states += scene.truth.set_index("label")["reporter_phase"].reindex(scene.labels[*centres.T]).tolist()
+    return results.cells.assign(state=states)
 
 
 def _spheroid(work):
-    scene = simulate_scene(
-        (96, 216, 216),
-        (2, 0.9, 0.9),
-        cells=1200,
-        roles=_ROLES,
-        arrangement="spheroid",
-        optics=Optics(**_TISSUE),
-    )
-    results = _run(work, "spheroid", [scene])
-    cells = _true_rows(results, results.record.fields[0].field, scene)[counted_rows(results.cells)].dropna(
-        subset="state"
-    )
+    scenes = [
+        simulate_scene(
+            (104, 192, 192),
+            (2, 1.1, 1.1),
+            cells=800,
+            roles=_ROLES,
+            arrangement="spheroid",
+            optics=Optics(**_TISSUE),
+            seed=seed,
+        )
+        for seed in range(3)
+    ]
+    results = _run(work, "spheroid", scenes)
+    cells = _true_rows(results, scenes)[counted_rows(results.cells)].dropna(subset="state")
     third = pd.qcut(cells["z_um"], 3, labels=False)
 
     def top_less_bottom(column):
@@ -88,10 +92,11 @@ def _spheroid(work):
         return 100 * (shares.iloc[0] - shares.iloc[-1])
 
     called, true = top_less_bottom("phase"), top_less_bottom("state")
-    title = f"spheroid of {len(cells)} cells, green fading 10 times: top third against bottom third, points"
+    title = f"3 spheroids, {len(cells)} cells, green fading 10 times: top third against bottom third, points"
     yield title, f"{called.abs().max():.1f}"
     yield "the same in its true states, by chance", f"{true.abs().max():.1f}"
     yield "the same, calls less truth", f"{called.sub(true, fill_value=0).abs().max():.1f}"
+    yield "their cells that get a distance from the surface", f"{cells['surface_um'].notna().mean():.0%}"
 
 
 def _metaphases():
@@ -131,10 +136,7 @@ def _series(work):
         for seed, (mitotic, photons) in enumerate(((0.04, 400), (0.3, 150), (0.15, 800), (0.08, 250)))
     ]
     results = _run(work, "series", scenes)
-    rows = pd.concat(
-        _true_rows(results, field.field, scene)
-        for field, scene in zip(results.record.fields, scenes, strict=True)
-    )
+    rows = _true_rows(results, scenes)
     rows.loc[rows["excluded"].isna(), ["field", "label", "state"]].to_csv(work / "labels.csv", index=False)
     trained = train_states(results, work / "labels.csv", work / "series.npz", classes="four")
     yield (

@@ -16,6 +16,8 @@ from cyclometry.preparation.nuclear import nuclear_roles
 @dataclass(frozen=True)
 class Outlined:
     channels: Mapping[str, RawImage]
+    nuclear: FloatImage
+    """The image that was outlined."""
     ordered: Mapping[str, RawImage]
     """By role: the raw values of `nuclei`, sorted within each."""
     gains: Mapping[str, Values]
@@ -41,6 +43,8 @@ class Outlined:
 
     @cached_property
     def chromatin(self) -> FloatImage:
+        if len(nuclear_roles(self.channels)) == 1:
+            return self.nuclear
         return np.ascontiguousarray(self.channels[self.chromatin_role], np.float32)
 
     def background(self, role: str) -> Values:

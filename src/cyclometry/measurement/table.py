@@ -74,6 +74,7 @@ def measure_field(
         columns |= {f"{role}_{name}": values for name, values in measured.items()}
     outlined = Outlined(
         channels,
+        nuclear,
         ordered,
         gains,
         labels,
