@@ -43,6 +43,7 @@ def test_phenotypes_are_shares_of_the_cells_that_could_be_judged():
     called.cells["phase"] = pd.Categorical(
         ["M"] * 4 + ["G1"] * 3 + ["S/G2"], called.cells["phase"].cat.categories
     )
-    called.cells["misaligned"] = [1, 1, 0] + [np.nan] * 5
+    called.cells["misaligned"] = [1, 1, 0, 0] + [np.nan] * 4
+    called.cells["touches_z"] = np.arange(8) == 3
     called.cells["multinucleated"] = [np.nan] * 4 + [1, 0, 0, 1]
     assert summarise_tissue(called, {}).iloc[0].tolist() == pytest.approx([2 / 3, 3, 1 / 3, 3])

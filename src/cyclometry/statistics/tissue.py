@@ -38,10 +38,12 @@ def summarise_tissue(called: Called, extents: Mapping[str, Extent]) -> pd.DataFr
     if extents:
         table = table.join(_densities(called, extents))
     if "volume_um3" in cells or "geminin_over_gate" in cells:
+        # A ball of chromosomes that the stack cuts through looks like a plate, and a cell can lose a nucleus.
+        whole = ~cells["touches_z"].to_numpy(bool, na_value=False) if "touches_z" in cells else True
         for column, phase in (("misaligned", Phase.M), ("multinucleated", Phase.G1)):
             if column in cells:
                 values = cells[column].to_numpy(float, na_value=np.nan)
-                judged = counted & (cells["phase"] == phase).to_numpy() & ~np.isnan(values)
+                judged = counted & whole & (cells["phase"] == phase).to_numpy() & ~np.isnan(values)
                 total = np.bincount(called.sample_numbers[judged], minlength=len(names))
                 hits = np.bincount(called.sample_numbers[judged], values[judged], len(names))
                 table[column], table[f"{column}_of"] = hits / np.where(total > 0, total, np.nan), total
