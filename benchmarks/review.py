@@ -139,21 +139,23 @@ def measure_speed(work, wells):
             server.terminate()
 
 
+def audit_once(gates, seed):
+    """A new experiment, and an audit of it in which every answer is right."""
+    table = simulate_cells(cells=4000, markers=("edu", "ph3"), seed=seed, **_MIXTURES.to_dict())
+    cells = classify(table, overrides=Overrides({"all": gates})).cells.astype({"phase": str})
+    cells = cells.rename(columns={"phase": "call", "true_phase": "answer"})
+    counts = pd.crosstab(cells["sample"], cells["call"])
+    sizes = counts.sum()
+    drawn = pd.concat(
+        cells[cells["call"] == call].sample(count, random_state=seed).assign(weight=sizes[call] / count)
+        for call, count in zip(counts, share_out(sizes.to_numpy(), 200), strict=True)
+    )
+    return audit_calls(counts, drawn).fractions
+
+
 def audit_rows(repeats):
-    table = simulate_cells(cells=4000, markers=("edu", "ph3"), **_MIXTURES.to_dict())
     for name, gates in _GATES.items():
-        cells = classify(table, overrides=Overrides({"all": gates})).cells.astype({"phase": str})
-        cells = cells.rename(columns={"phase": "call", "true_phase": "answer"})
-        counts = pd.crosstab(cells["sample"], cells["call"])
-        sizes, audits = counts.sum(), []
-        for seed in range(1000, 1000 + repeats):
-            drawn = pd.concat(
-                cells[cells["call"] == call]
-                .sample(count, random_state=seed)
-                .assign(weight=sizes[call] / count)
-                for call, count in zip(counts, share_out(sizes.to_numpy(), 200), strict=True)
-            )
-            audits.append(audit_calls(counts, drawn).fractions)
+        audits = [audit_once(gates, seed) for seed in range(1000, 1000 + repeats)]
         found = pd.concat(audits).join(_MIXTURES.unstack().rename("true"), on=["sample", "phase"]).dropna()
         found["covered"] = found["true"].between(found["corrected_low"], found["corrected_high"])
         points = [

@@ -111,9 +111,11 @@ def _truth_of(call: str, answers: pd.DataFrame, classes: list[str], random: np.r
     estimate /= estimate.sum()
 
     varied = weights * np.where(drawn, random.exponential(size=(_DRAWS, len(weights))), 1)
-    # One more cell, of any class, stands for the mistakes that the audit was too small to meet.
+    # Two more cells, of any class, stand for the mistakes that the audit was too small to meet. Half of the
+    # draws go without, since there may be none, and the interval must allow for that too.
     typical = np.average(weights[drawn], weights=weights[drawn]) if drawn.any() else 1.0
-    unmet = typical * random.gamma(1 / len(classes), size=(_DRAWS, len(classes)))
+    unmet = typical * random.gamma(2 / len(classes), size=(_DRAWS, len(classes)))
+    unmet[::2] = 0
     # Cells that could not be told are not a random few, so they only lean towards the others.
     unclear = varied @ (1 - is_class.sum(axis=1))
     leaning = random.dirichlet(2 * estimate + 1 / len(classes), _DRAWS)
