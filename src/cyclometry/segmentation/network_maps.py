@@ -18,6 +18,7 @@ STACK_DIAMETER_PX = 14.0
 MOST_PLANES_PER_NUCLEUS = 5.0
 
 _SHALLOW_PLANES = 10
+_ENLARGED_DIAMETER_PX = 16.0
 _MOST_ZOOM = 3.0
 _STRIDE_PX = 16
 _PLANE_TILE = (1, 1280, 1280)
@@ -43,7 +44,9 @@ def _working_shape(shape: tuple[int, ...], spacing_um: Spacing, diameter_um: flo
     # A shallow stack mostly holds flat nuclei, which would be left with a plane or two.
     planes = max(planes, min(2 * planes, _SHALLOW_PLANES))
     depth = min(max(round(planes), 1), shape[0])
-    diameter_px = WORKING_DIAMETER_PX if depth == 1 else STACK_DIAMETER_PX
+    # Enlarging adds no detail, so small nuclei are enlarged only as far as they gain from it.
+    in_plane_px = min(max(diameter_um / spacing_um[2], _ENLARGED_DIAMETER_PX), WORKING_DIAMETER_PX)
+    diameter_px = in_plane_px if depth == 1 else STACK_DIAMETER_PX
     height, width = (
         2 * max(1, round(shape[axis] * min(spacing_um[axis] * diameter_px / diameter_um, _MOST_ZOOM) / 2))
         for axis in (1, 2)

@@ -14,7 +14,7 @@ from cyclometry.image import FloatImage, Spacing, Values
 from cyclometry.kernels.labelling import label_means
 from cyclometry.segmentation.network_contrast import resize_planes
 from cyclometry.segmentation.network_flow import LEAST_PIXELS, find_candidates
-from cyclometry.segmentation.network_maps import WORKING_DIAMETER_PX, predict
+from cyclometry.segmentation.network_maps import predict
 
 _FIRST_GUESSES_PX = (14.0, 36.0, 90.0)
 _LIMITS_PX = (6.0, 400.0)
@@ -108,7 +108,6 @@ def _best_scale(views: Sequence[_View]) -> _Sighting:
 
 def _look(views: Sequence[_View], diameter_px: float) -> _Sighting:
     """Outline the busiest window of each view, supposing nuclei of this diameter."""
-    zoom = diameter_px / WORKING_DIAMETER_PX
     outlined, judged, evidence = [], [], 0.0
     for view in views:
         side = round(_WINDOW_DIAMETERS * diameter_px)
@@ -116,6 +115,7 @@ def _look(views: Sequence[_View], diameter_px: float) -> _Sighting:
         window = view.plane[:, y : y + side, x : x + side]
         maps = predict(window, (1, 1, 1), diameter_px)
         found = find_candidates(maps)
+        zoom = window.shape[2] / maps.foreground.shape[2]
         widths_px = zoom * 2 * np.sqrt(found.pixels / np.pi)
         # Shrunk far enough, the bright middle of an unevenly lit field looks like one nucleus.
         is_shading = (found.pixels > 0.1 * maps.foreground.size) & _has_no_edges(window)
