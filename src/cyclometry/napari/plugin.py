@@ -43,6 +43,7 @@ def field_chooser() -> Any:
     def show(field: str | None) -> None:
         if (old := own_layers()) and field not in (None, old[-1].metadata["field"]):
             new = field_layers(_opened(old[-1].metadata[SOURCE]), str(field))
+            _flatten_for_now(viewer, viewer.dims.ndisplay)
             for data, options, kind in new:
                 getattr(viewer, f"add_{kind}")(data, **options)
             for layer in old:
@@ -50,7 +51,6 @@ def field_chooser() -> Any:
             # While the old layers were there, napari numbered the names that recur.
             for layer, (_, options, _) in zip(own_layers(), new, strict=True):
                 layer.name = options["name"]
-            viewer.reset_view()
 
     chooser = ComboBox(label="Field", choices=fields)
     chooser.changed.connect(show)
@@ -61,17 +61,27 @@ def field_chooser() -> Any:
 
 def _read(path: str) -> list[Layer]:
     import napari
-    from qtpy.QtCore import QTimer
 
     _opened.cache_clear()
     results = _opened(str(_folder(path).absolute()))
     layers = field_layers(results, shown_fields(results)[0])
     if viewer := napari.current_viewer():
-        # Only once the layers are there does the viewer have a third axis to show.
-        QTimer.singleShot(0, lambda: setattr(viewer.dims, "ndisplay", layers[-1][0].ndim))
+        _flatten_for_now(viewer, layers[-1][0].ndim)
         viewer.scale_bar.visible = True
         viewer.window.add_plugin_dock_widget("cyclometry", "Fields")
     return layers
+
+
+def _flatten_for_now(viewer: Any, then: int) -> None:
+    """napari 0.10 fails on adding labels with features in 3D, if the pointer rests on the canvas."""
+    from qtpy.QtCore import QTimer
+
+    def restore() -> None:
+        viewer.dims.ndisplay = then
+        viewer.reset_view()
+
+    viewer.dims.ndisplay = 2
+    QTimer.singleShot(0, restore)
 
 
 @lru_cache(maxsize=1)
