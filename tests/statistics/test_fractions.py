@@ -118,3 +118,20 @@ def test_a_further_channel_is_summarised_by_phase():
     assert table.loc["all", "cells"] == table["cells"].drop("all").sum() == 1999
     assert summarise_markers(classify(cells.drop(columns="p21_mean"))).empty
     assert summarise_markers(classify(cells.head(0))).empty
+
+
+@pytest.mark.parametrize("gain", [0.5, 2.0])
+def test_a_loose_file_at_another_exposure_is_not_passed_until_it_has_its_own_plate(gain):
+    cells = simulate_cells(markers=["edu"], control=CYCLING, other=CYCLING, drift={"other": gain})
+    sheet = pd.DataFrame({"sample": ["control", "other"], "well": None, "control": [True, False]})
+    together = summarise(classify(cells, sheet)).set_index("sample")
+    assert together["verdict"].tolist() == ["ok", "check"]
+    assert "a plate of its own" in together.loc["other", "reasons"]
+    apart = summarise(classify(cells, sheet.assign(plate=["1", "2"])))
+    assert apart["verdict"].tolist() == ["ok", "ok"]
+    assert apart["G1"].tolist() == pytest.approx([CYCLING["G1"]] * 2, abs=0.03)
+
+
+def test_a_sample_with_no_cell_between_2n_and_4n_has_no_model_fractions():
+    cells = simulate_cells(control=CYCLING, giant={"polyploid": 1.0}, drift={"giant": 0.82}, cv=0.04)
+    assert summary(cells).loc["giant", ["model_G1", "model_S", "model_G2/M"]].isna().all()

@@ -115,6 +115,7 @@ def fit_histograms(called: Called) -> HistogramModel:
     if enough.any():
         parts[enough] = _fit_parts(observed[enough].astype(float))
     cycling = parts[:, : len(PARTS)].sum(axis=2)
+    cycling[cycling.sum(axis=1) < 1] = np.nan  # All were taken for debris or clumps.
     fractions = pd.DataFrame(_summing_to_one(cycling), index=called.peaks.index, columns=list(PARTS))
     fitted = parts.sum(axis=1)
     beyond_chance = np.abs(observed - fitted).sum(axis=1) - np.sqrt(2 / np.pi * fitted).sum(axis=1)
