@@ -48,3 +48,12 @@ def test_calls_do_not_depend_on_the_camera(scene, change):
 def test_wrong_arrays_get_the_way_out(call, message):
     with pytest.raises(cy.CyclometryError, match=message):
         call()
+
+
+def test_plain_stain_names_give_their_roles_unless_two_claim_one(scene):
+    dna, marker, labels = scene.channels["dna"][0], scene.channels["ph3"][0], scene.labels[0]
+    by_role = cy.measure({"dna": dna, "edu": marker}, labels, 0.8)
+    assert cy.measure({"DAPI": dna, "BrdU": marker}, labels, 0.8).equals(by_role)
+    both = cy.measure({"dna": dna, "Hoechst": marker}, labels, 0.8)
+    assert both["dna_total"].equals(by_role["dna_total"])
+    assert "hoechst_total" in both

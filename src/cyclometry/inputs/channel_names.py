@@ -11,7 +11,7 @@ _ROLE_WORDS = {
     Role.HISTONE: r"(?<![a-z])h2b(?![a-z])|h2b(?=[a-z]?[cgyrb]fp|mcherry)|^histone$",
     Role.MPM2: r"mpm ?2",
     Role.PH3: r"(?<![a-z])ph?h3(?![0-9])|h3 ?p?s(?:er)?10|(?<![a-z])p(?:hospho)? (?:histone )?h3(?![0-9])",
-    Role.EDU: r"(?<![a-z])edu(?![a-z])",
+    Role.EDU: r"(?<![a-z])(?:edu|brdu)(?![a-z])",
     Role.CDT1: r"cdt ?1",
     Role.GEMININ: r"geminin|(?<![a-z])h?gem(?![a-z])",
 }

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from cyclometry.errors import InputError, SettingsError
 from cyclometry.image import Labels, RawImage, Spacing, as_labels
+from cyclometry.inputs.channel_names import role_named
+from cyclometry.pipeline.progress import Progress
 from cyclometry.preparation.nuclear import nuclear_image
 from cyclometry.settings import Outlining, Segmenter
 
@@ -40,7 +42,7 @@ def segment(
 def measure(
     channels: Mapping[str, ArrayLike], labels: ArrayLike, spacing_um: Sequence[float] | None = None
 ) -> "pd.DataFrame":
-    """Measure raw `channels`, keyed by role, under `labels`. The result has one row per label."""
+    """Measure raw `channels`, keyed by role or by a stain's plain name, to one row per label."""
     from cyclometry.measurement.table import measure_field
 
     given = np.asarray(labels)
@@ -48,16 +50,27 @@ def measure(
     if not channels:
         raise InputError('measure() needs at least one channel, for example {"dna": pixels}.')
     stacks = {}
-    for role, pixels in channels.items():
+    for role, pixels in zip(_roles_of(list(channels)), channels.values(), strict=True):
         array = np.asarray(pixels)
         if array.shape != given.shape:
             raise InputError(
                 f"The {role} channel has shape {array.shape} and the labels have {given.shape}. "
                 "Pass one array per channel, each with the shape of the labels."
             )
-        stacks[role.lower()] = _stack(array, f"The {role} channel")
+        stacks[role] = _stack(array, f"The {role} channel")
     whole = as_labels(_stack(given, "The label image"), "The label image")
     return measure_field(stacks, whole, nuclear_image(stacks), spacing)
+
+
+def _roles_of(names: list[str]) -> list[str]:
+    """As in a run, a plain name such as DAPI gives its role, unless another channel claims that too."""
+    claims = [role_named(name) for name in names]
+    roles = []
+    for name, claim in zip(names, claims, strict=True):
+        roles.append(claim.value if claim and claims.count(claim) == 1 else name.lower())
+        if roles[-1] != name.lower():
+            Progress().note(f"{roles[-1]} = {name}")
+    return roles
 
 
 def _stack(array: RawImage, name: str) -> RawImage:
