@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from cyclometry.errors import SettingsError
+from cyclometry.inputs.discovery import discover
 from cyclometry.pipeline.calibration import calibrate_nuclei, kind_of, outline_plan, read_once
 from cyclometry.pipeline.first_half import outline_field
 from cyclometry.pipeline.planning import plan_run
@@ -13,6 +14,8 @@ from cyclometry.pipeline.running import describe_calibration
 from cyclometry.results.labels import write_labels
 from cyclometry.settings import Settings
 
+_NO_SIZE = "The image has no pixel size, so the labels have none. The outlines do not depend on it."
+
 
 def segment_file(image: Path, out: Path, settings: Settings, progress: Progress) -> int:
     """Write the labels that a run would give this image, and return how many there are."""
@@ -20,6 +23,9 @@ def segment_file(image: Path, out: Path, settings: Settings, progress: Progress)
         raise SettingsError(
             f"Labels are written as TIFF, and {out.name} is not one. Use --out {out.stem}.tif."
         )
+    in_pixels = _can_do_without_size(image, settings)
+    if in_pixels:
+        settings = settings.model_copy(update={"pixel_size_um": 1.0})
     plan = plan_run([image], settings, settings)
     if len(plan.records) > 1:
         raise SettingsError(
@@ -31,13 +37,21 @@ def segment_file(image: Path, out: Path, settings: Settings, progress: Progress)
         raise SettingsError(f"{out} is the image itself, which is never written to. Choose another --out.")
     progress.begin("Outlining")
     calibration = calibrate_nuclei([field], settings, None, None)
-    for note in (*plan.notes, describe_calibration(kind_of(field), calibration, settings)):
+    found = describe_calibration(kind_of(field), calibration, settings)
+    for note in (*plan.notes, _NO_SIZE if in_pixels else found):
         progress.note(note)
     outlines = field.mask or outline_plan(calibration)
     assert outlines is not None
     _, labels, _ = outline_field(field.plan.for_outlines(), outlines)
     try:
-        write_labels(out, labels, field.plan.spacing_um)
+        write_labels(out, labels, None if in_pixels else field.plan.spacing_um)
     except OSError as error:
         raise SettingsError(f"{out} cannot be written: {error.strerror}. Choose another --out.") from error
     return len(np.unique(labels[labels > 0]))
+
+
+def _can_do_without_size(image: Path, settings: Settings) -> bool:
+    """Whether the image is one plane of unknown scale. Its outlines depend only on the nuclei's own size."""
+    return settings.diameter_um is None and all(
+        field.pixel_size_um is None and field.shape[1] == 1 for field in discover([image], settings).fields
+    )

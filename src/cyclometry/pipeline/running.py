@@ -22,6 +22,9 @@ from cyclometry.results.opened import Results
 from cyclometry.results.record import Calibration, RunRecord
 from cyclometry.settings import Outlining, Settings
 
+_USUAL_DIAMETERS_UM = (3.0, 60.0)
+_ODD_DIAMETER = " (unlike most animal cells': check the channel and --pixel-size, or give --diameter)"
+
 
 def run(
     inputs: str | PathLike[str] | Sequence[str | PathLike[str]],
@@ -119,4 +122,6 @@ def describe_calibration(kind: str, calibration: Calibration, settings: Settings
     if plan.diameter_um is None:
         return f"{kind}: no nuclei were seen"
     chosen = " (chosen as the most accurate for such images)" if settings.segmenter == "auto" else ""
-    return f"{kind}: nuclei about {plan.diameter_um:.3g} µm across, outlined by {plan.segmenter}{chosen}"
+    smallest_um, largest_um = _USUAL_DIAMETERS_UM
+    odd = "" if smallest_um <= plan.diameter_um <= largest_um else _ODD_DIAMETER
+    return f"{kind}: nuclei about {plan.diameter_um:.3g} µm across{odd}, outlined by {plan.segmenter}{chosen}"

@@ -14,18 +14,22 @@ TILE = 512
 _CLASSIC_TIFF_VOXELS = 2**30
 
 
-def write_labels(path: Path, labels: Labels, spacing_um: Spacing) -> None:
+def write_labels(path: Path, labels: Labels, spacing_um: Spacing | None) -> None:
     """A stack of depth one is written as (y, x)."""
     bands = (plane[top : top + TILE] for plane in labels for top in range(0, len(plane), TILE))
     write_label_bands(path, bands, labels.shape, int(labels.max()), spacing_um)
 
 
 def write_label_bands(
-    path: Path, bands: Iterable[NDArray[np.int32]], shape: tuple[int, ...], largest: int, spacing_um: Spacing
+    path: Path,
+    bands: Iterable[NDArray[np.int32]],
+    shape: tuple[int, ...],
+    largest: int,
+    spacing_um: Spacing | None,
 ) -> None:
     """Write `TILE` lines at a time, plane after plane, so that the whole image need never be in memory."""
     flat = shape[0] == 1
-    sizes = zip("ZYX"[flat:], spacing_um[flat:], strict=True)
+    sizes = zip("ZYX"[flat:], spacing_um[flat:], strict=True) if spacing_um else ()
     narrow = np.uint16 if largest <= np.iinfo(np.uint16).max else np.uint32
     with atomically(path) as draft:
         tifffile.imwrite(
