@@ -38,6 +38,6 @@ def as_labels(array: RawImage, name: str) -> Labels:
     if not whole or array.min() < 0 or array.max() > np.iinfo(np.int32).max:
         raise InputError(
             f"{name} holds values that are not labels. Labels are whole numbers: 0 for background, "
-            "and one number per nucleus."
+            "and one number per nucleus, up to 2,147,483,647."
         )
     return np.ascontiguousarray(array, np.int32)

@@ -76,3 +76,12 @@ def test_the_preview_is_never_written_among_the_images(plate, capsys, monkeypatc
     monkeypatch.chdir(plate)
     assert main(["inspect", ".", "--preview", "--out", "here.png"]) == 2
     assert "never written to" in capsys.readouterr().err
+
+
+def test_reporters_alone_are_asked_for_by_probe_and_not_for_a_dna_channel(tmp_path, capsys):
+    described = {"axes": "CYX", "Channel": {"Name": ["FUCCI-green", "FUCCI-red"]}}
+    tifffile.imwrite(tmp_path / "a.ome.tif", np.zeros((2, 32, 32), np.uint16), metadata=described)
+    main(["inspect", str(tmp_path), "--pixel-size", "0.65"])
+    command = capsys.readouterr().out.splitlines()[-1]
+    assert command.endswith("--channel cdt1=NUMBER --channel geminin=NUMBER --fucci SENSOR --out results")
+    assert "dna=" not in command

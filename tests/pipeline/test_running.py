@@ -157,6 +157,7 @@ def test_a_blank_or_noisy_field_has_no_cells(tmp_path, noise):
     results = cy.run(tmp_path / "blank.tif", tmp_path / "out", pixel_size_um=0.65, channels={"dna": 1})
     assert results.samples["cells"].tolist() == [0]
     assert results.cells.empty
+    assert list(cy.figures(results)) == ["outlines"]
 
 
 def test_a_folder_of_other_files_is_left_alone(small_plate, tmp_path):

@@ -63,7 +63,10 @@ def print_summary(results: Results) -> None:
     console, samples = _console(), results.samples
     if not console.is_terminal:
         console.width = 160
-    console.print(f"\n{samples['cells'].sum():,} cells in {len(samples):,} sample{'s' * (len(samples) != 1)}")
+    cells = int(samples["cells"].sum())
+    console.print(
+        f"\n{cells:,} cell{'s' * (cells != 1)} in {len(samples):,} sample{'s' * (len(samples) != 1)}"
+    )
     if len(samples) <= _MOST_ROWS:
         console.print(_fractions(samples))
     doubted = samples[samples["verdict"] != "ok"].sort_values("verdict", ascending=False, kind="stable")

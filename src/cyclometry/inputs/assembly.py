@@ -194,5 +194,5 @@ def _unbroken(levels: set[int]) -> list[int]:
 
 
 def _summary(problems: list[str]) -> str | None:
-    more = f" {len(problems) - 8} more of its planes cannot be read." if len(problems) > 8 else ""
-    return " ".join(problems[:8]) + more or None
+    more = f" {len(problems) - 2} more of its planes cannot be read." if len(problems) > 2 else ""
+    return " ".join(problems[:2]) + more or None

@@ -75,10 +75,16 @@ def _needs(fields: list[Field], roles: Roles, settings: Settings) -> list[Need]:
     assigned = [
         roles.of(field) for field in {(field.channels, field.dyes): field for field in fields}.values()
     ]
-    if not all(map(shows_nuclei, assigned)):
+    unseen = [taken for taken in assigned if not shows_nuclei(taken)]
+    only_reporters = bool(unseen) and all("fucci" in name for taken in unseen for name in taken)
+    if only_reporters:
+        reason = "With no nuclear channel, the two reporters are outlined together. Say which is which."
+        needs.append(Need(reason, ("--channel", "cdt1=NUMBER", "--channel", "geminin=NUMBER")))
+    elif unseen:
         reason = "The names do not tell which channel shows the nuclei. Say dna for a DNA stain, or histone."
         needs.append(Need(reason, ("--channel", "dna=NUMBER")))
-    if settings.fucci is None and any(role in taken for taken in assigned for role in REPORTER_ROLES):
+    has_reporter = any(role in taken for taken in assigned for role in REPORTER_ROLES)
+    if settings.fucci is None and (only_reporters or has_reporter):
         needs.append(
             Need("FUCCI sensors differ in what a colour means. Say sa, ca or pip.", ("--fucci", "SENSOR"))
         )

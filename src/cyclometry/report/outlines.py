@@ -77,7 +77,7 @@ def _middle(overview: Overview, side_um: float) -> tuple[FloatImage, Labels]:
 
 def _colours(view: View, rows: np.typing.NDArray[np.intp], largest: int) -> np.typing.NDArray[np.uint8]:
     column = view.cells["phase"].cat
-    by_phase = np.array([as_rgb(PHASES[phase]) for phase in column.categories], float)
+    by_phase = np.array([as_rgb(PHASES[phase]) for phase in column.categories], float).reshape(-1, 3)
     by_phase *= np.maximum(_DIMMEST / by_phase.max(axis=1, keepdims=True), 1)
     labels = view.cells["label"].to_numpy()[rows]
     kept = view.cells["excluded"].iloc[rows].isna().to_numpy() & (labels <= largest)
