@@ -127,15 +127,6 @@ def ht29(data, out):
     for well, row in samples[samples["verdict"] != "ok"].iterrows():
         yield f"{well}: {row['verdict']}", row["reasons"]
 
-    rows = results.features.assign(sample=results.cells["sample"].to_numpy())
-    alone = cy.classify(rows.drop(columns=rows.filter(like="ph3_").columns)).cells
-    whole, marked = ~rows["touches_border"], cy.classify(rows).cells["ph3_over_gate"] > 1
-    found = alone["phase"] == "M"
-    yield (
-        "pH3 withheld: positives called M; negatives",
-        f"{found[whole & marked].mean():.0%}; {found[whole & ~marked].mean():.1%}",
-    )
-
 
 def speed(_, out):
     wells = {f"well{number}": CYCLING for number in range(384)}

@@ -113,8 +113,15 @@ def _with_mpm2(crop, labels, row):
     rng = np.random.default_rng(row.Index)
     level = 0.12 * (labels > 0) + 0.04 * cv2.dilate((labels > 0).astype(np.uint8), np.ones((13, 13)))
     if row.look not in ("interphase", "dead"):
-        # The crop of an anaphase is centred on one mass, and its cell reaches to the other.
-        radius_px = 40 if row.look == "anaphase" else 21
-        level = np.maximum(level, np.hypot(*(np.indices(crop.shape) - 31.5)) < radius_px)
+        centre, body = (32, 32), np.zeros(crop.shape, np.uint8)
+        if row.look == "anaphase":
+            # The crop is centred on one mass, and the cell reaches to its sister: the brightest spot further out.
+            outer = crop * (np.hypot(*(np.indices(crop.shape) - 32)) > 11)
+            _, brightest, _, sister = cv2.minMaxLoc(outer)
+            in_view = brightest > 0.6 * crop[28:36, 28:36].max()
+            cv2.line(body, centre, sister if in_view else centre, 1, 29)
+        else:
+            cv2.circle(body, centre, 21, 1, -1)
+        level = np.maximum(level, body)
     light = cv2.GaussianBlur(level * rng.lognormal(0, 0.15), (0, 0), 1)
     return {"histone": crop, "mpm2": 100 + rng.poisson(400 * light + 10)}

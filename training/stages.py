@@ -1,6 +1,6 @@
 """Remake the chromatin model: `python -m training.stages --data ../shared/data --out FOLDER`.
 
-FOLDER/0 gets the model that is shipped, which has seen no test split. With --folds 0 1 2 3, the others each
+FOLDER/0 gets the model that is shipped, which has seen no test split. With --folds 1 2 3, the others each
 hold out another quarter of the labelled crops, for `python -m benchmarks.mitosis --fold-models FOLDER`.
 """
 

@@ -56,6 +56,11 @@ def judge_marked(experiment: Experiment, opened: bool) -> Judged:
     If the marker shows that the envelope has `opened`, prophase is over.
     """
     probabilities = _given(stage_probabilities(experiment), _MARKED)
+    if opened:
+        # Geminin is destroyed as anaphase begins, so a filled cell with one mass has not reached it.
+        figures = gather_figures(experiment)
+        probabilities[ANAPHASE:DEAD, (figures.twin == figures.leader) & (figures.pairing < 0.3)] *= 0.02
+        probabilities /= probabilities.sum(axis=0)
     intact = probabilities[INTERPHASE] > probabilities[MITOTIC].sum(axis=0)
     probabilities[PROPHASE] += probabilities[INTERPHASE]
     if opened:

@@ -55,6 +55,8 @@ def stage_probabilities(experiment: Experiment) -> Floats:
     """(class, row), in the order of `LOOKS`. The masses of one figure share their probabilities."""
     figures, scale = gather_figures(experiment), read_yardstick(experiment)
     size, brightness = (np.log2(np.maximum(values, 1e-3)) for values in (figures.size, figures.brightness))
+    if "volume_um3" in experiment.cells:
+        size *= 2 / 3  # as an area
     known = scale.known & np.isfinite(size + brightness)
     expected = _expected(size, brightness, known)
     evidence = (figures.looks + _LEAST_PROBABILITY) / _TRAINED * _ploidy_odds(figures, scale.has_ploidy)

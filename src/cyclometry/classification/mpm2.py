@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cyclometry.classification.assay import sureness
-from cyclometry.classification.chromatin_stage import PROMETAPHASE
+from cyclometry.classification.chromatin_stage import METAPHASE, PROMETAPHASE
 from cyclometry.classification.experiment import Experiment, Floats, Mask, Rows
 from cyclometry.classification.figures import SISTER_SET_N, gather_figures
 from cyclometry.classification.links import linked_rows, summed
@@ -59,6 +59,10 @@ def grow_tree(experiment: Experiment, gated: tuple[GatedMarker, GatedMarker], pl
     whole = summed(leader, content)
     four_n_from = _four_n_from(experiment)
     four_n = whole > four_n_from
+    if not plain:
+        # Without ploidy a total may only be a dim cell's, so the figure's look counts as well.
+        undivided = gather_figures(experiment).looks[PROMETAPHASE : METAPHASE + 1].sum(axis=0)[leader] > 0.5
+        four_n |= ~scale.has_ploidy & is_open[leader] & (undivided | (pairing > _EMPTY_VALLEY))
 
     if plain:
         in_gates = ~scale.has_ploidy | ((content > 1.5) & (content < 5.5))

@@ -26,7 +26,8 @@ class Score:
 
 
 ENVELOPE = Score("envelope_ratio", "cytoplasmic over nuclear MPM-2", 0.75, 0.6, 0.95)
-MISALIGNMENT = Score("misalignment", "width over length", 0.55, 0.48, 0.66)
+MISALIGNMENT = Score("misalignment", "width over length", 0.53, 0.46, 0.64)
+MISALIGNMENT_3D = Score("misalignment", "thinnest over longest axis", 0.5, 0.45, 0.54)
 PAIRING = Score("pairing", "0 to 1", 0.5, 0.35, 0.7)
 
 
@@ -63,6 +64,8 @@ def _gate(experiment: Experiment, name: str, level: Floats, highest_share: float
 
 def gate_score(experiment: Experiment, score: Score, values: Floats, asked: Mask) -> Floats:
     """By row: the valley among the cells that the question is `asked` of, if they make two peaks."""
+    if score == MISALIGNMENT and "volume_um3" in experiment.cells:
+        score = MISALIGNMENT_3D
     if score in experiment.remembered:
         return np.asarray(experiment.remembered[score])  # the tree and the chromatin's stages share one gate
     gates = experiment.per_sample()

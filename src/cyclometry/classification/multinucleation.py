@@ -14,8 +14,8 @@ from cyclometry.vocabulary import REPORTER_ROLES
 
 LOBED_GATE = 0.45
 _TOUCHING_GAP = 0.08
-_MICRONUCLEUS_DIAMETER = 0.38
-"""Over its nucleus's: a third, and a little for blur."""
+_SMALLEST_MICRONUCLEUS, _MICRONUCLEUS_DIAMETER = 0.1, 0.38
+"""Over its nucleus's diameter: from a tenth to a third, and a little for blur."""
 _MOST_UNEQUAL, _FAINTEST = 1.35, 0.2
 _SHORT_OF_A_SET_N, _SMALL = 1.5, 0.6
 
@@ -49,6 +49,7 @@ def gather_nuclei(experiment: Experiment) -> Nuclei:
     beside = (host != own) & intact[host]
 
     micronucleus = beside & (across < _MICRONUCLEUS_DIAMETER * across[host]) & (brighter > _FAINTEST)
+    micronucleus &= (across > _SMALLEST_MICRONUCLEUS * across[host]) & ~experiment.is_true("touches_border")
     # A speck that is much brighter than its neighbour is dead chromatin.
     micronucleus &= ~(scale.content > _SHORT_OF_A_SET_N / 2) & (brighter < np.where(intact, 3, 1.5))
     touching = beside & intact & (measured(experiment, "neighbour_gap") < _TOUCHING_GAP)
