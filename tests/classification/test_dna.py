@@ -69,7 +69,8 @@ def test_each_well_is_followed_as_it_drifts():
 
 
 def test_drift_stops_at_its_bound_and_is_flagged():
-    called = classify(simulate_cells(control=CYCLING, far=CYCLING, drift={"far": 1.33}))
+    wells = pd.DataFrame({"sample": ["control", "far"], "well": ["A01", "A02"], "control": [True, False]})
+    called = classify(simulate_cells(control=CYCLING, far=CYCLING, drift={"far": 1.33}), wells)
     assert called.peaks.loc["far", "drift"] == pytest.approx(1.25)
     assert "drift at its bound" in reasons(called, "far")
 

@@ -126,7 +126,8 @@ def test_a_loose_file_at_another_exposure_is_not_passed_until_it_has_its_own_pla
     sheet = pd.DataFrame({"sample": ["control", "other"], "well": None, "control": [True, False]})
     together = summarise(classify(cells, sheet)).set_index("sample")
     assert together["verdict"].tolist() == ["ok", "check"]
-    assert "a plate of its own" in together.loc["other", "reasons"]
+    # Without sizes, twice as bright cannot be told from a doubled genome.
+    assert ("its own peaks" if gain < 1 else "a plate of its own") in together.loc["other", "reasons"]
     apart = summarise(classify(cells, sheet.assign(plate=["1", "2"])))
     assert apart["verdict"].tolist() == ["ok", "ok"]
     assert apart["G1"].tolist() == pytest.approx([CYCLING["G1"]] * 2, abs=0.03)

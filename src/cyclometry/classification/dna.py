@@ -81,18 +81,18 @@ def _bands(experiment: Experiment) -> _Bands:
     for batch in experiment.batches:
         if anchor := content.anchors.get(batch.name):
             how = f"from peaks at 2N and {2 * 2**anchor.spacing:.2f}N with a CV of {anchor.cv:.1%}"
-            values = [
+            settled = [
                 experiment.gates.settle(name, batch.name, found, unit="N", how=how, portable=True)
                 for name, found in zip(_GATES, _gates(anchor, with_edu), strict=True)
             ]
-            if any(low > high for low, high in pairwise(values)):
+            if any(low > high for low, high in pairwise(settled)):
                 listed = ", ".join(
-                    f"{name} = {value:.3g}" for name, value in zip(_GATES, values, strict=True)
+                    f"{name} = {value:.3g}" for name, value in zip(_GATES, settled, strict=True)
                 )
                 raise SettingsError(
                     f"The DNA gates are out of order: {listed}.\nEach must exceed the one before."
                 )
-            gates[:, batch.samples] = np.array(values)[:, None]
+            gates[:, batch.samples] = np.array(settled)[:, None]
 
     # The nuclei of one cell share its DNA.
     values = (

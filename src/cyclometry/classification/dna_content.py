@@ -18,6 +18,7 @@ from cyclometry.classification.anchoring import (
 from cyclometry.classification.dna_totals import DnaTotals, dna_totals, tallest_peak
 from cyclometry.classification.experiment import Batch, Experiment, Floats, Mask, Rows, once
 from cyclometry.classification.markers import read_marker
+from cyclometry.classification.strays import g1_size, stray_two_n
 from cyclometry.classification.thresholds import split
 from cyclometry.vocabulary import Role
 
@@ -48,6 +49,7 @@ class _Nuclei:
     replicating: Mask
     mitotic: Mask
     in_peaks: Mask
+    sizes: Floats
 
 
 @once
@@ -97,9 +99,14 @@ def _anchor_batch(
     at_bound = np.abs(drift.octaves) >= DRIFT_BOUND
     # One peak far from both 2N and 4N is as likely an arrest in S as a drift.
     shift = np.where(at_bound & ~drift.paired, 0, np.clip(drift.octaves, -DRIFT_BOUND, DRIFT_BOUND))
+    strays = _strays(experiment, batch, nuclei, anchor) if given is None else {}
     ends = np.searchsorted(sample, np.arange(len(names) + 1))
     for place, (number, name) in enumerate(zip(batch.samples, names, strict=True)):
-        if at_bound[place] and own[place] is None:
+        if place in strays and own[place] is None:
+            shift[place] = strays[place] - anchor.two_n
+            brighter = f"{2 ** shift[place]:.2g} times as bright as the others"
+            experiment.flag([number], f"drift past its bound: {brighter}, so 2N is taken from its own peaks")
+        elif at_bound[place] and own[place] is None:
             side = "above" if drift.octaves[place] > 0 else "below"
             experiment.flag([number], f"drift at its bound: the DNA peak lies over 25% {side} the batch's")
         found = two_n * 2 ** shift[place]
@@ -110,6 +117,25 @@ def _anchor_batch(
         if cv > max(BROADEST_CV, 1.5 * anchor.cv):
             experiment.flag([number], "no resolved DNA peaks of its own, so its phases rest on other samples")
     return anchor
+
+
+def _strays(experiment: Experiment, batch: Batch, nuclei: _Nuclei, anchor: Anchor) -> dict[int, float]:
+    """The own 2N of samples that are no wells and lie far from the anchor, by their place in the batch."""
+    wells = experiment.samples.reindex(columns=["well"])["well"].iloc[batch.samples]
+    loose = np.flatnonzero(wells.isna())
+    if len(batch.samples) == 1 or not len(loose):
+        return {}
+    usual_size = g1_size(nuclei.octaves, nuclei.sizes, anchor.two_n)
+    ends = np.searchsorted(nuclei.sample, np.arange(len(batch.samples) + 1))
+    found = {}
+    for place in loose.tolist():
+        own = slice(ends[place], ends[place + 1])
+        octaves, peaks = nuclei.octaves[own], nuclei.in_peaks[own]
+        landmarks = Landmarks(octaves[nuclei.mitotic[own]], octaves[nuclei.replicating[own]])
+        two_n = stray_two_n(octaves[peaks], nuclei.sizes[own][peaks], landmarks, anchor.two_n, usual_size)
+        if two_n is not None:
+            found[place] = two_n
+    return found
 
 
 def _survey(experiment: Experiment, batch: Batch, totals: DnaTotals) -> _Nuclei:
@@ -124,7 +150,14 @@ def _survey(experiment: Experiment, batch: Batch, totals: DnaTotals) -> _Nuclei:
     in_peaks = ~replicating & ~totals.clipped[rows]
     if in_peaks.sum() < 0.15 * len(rows):
         in_peaks = ~totals.clipped[rows]
-    return _Nuclei(totals.octaves[rows], sample, replicating, mitotic, in_peaks)
+    sizes = _sizes(experiment)[rows]
+    return _Nuclei(totals.octaves[rows], sample, replicating, mitotic, in_peaks, sizes)
+
+
+@once
+def _sizes(experiment: Experiment) -> Floats:
+    sizes = experiment.size()
+    return np.broadcast_to(np.float32(np.nan), len(experiment)) if sizes is None else sizes
 
 
 def _clearly_positive(experiment: Experiment, role: str, rows: Rows) -> Mask:

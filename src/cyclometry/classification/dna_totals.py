@@ -42,7 +42,9 @@ def dna_totals(experiment: Experiment) -> DnaTotals | None:
         return None
     cut_in_z = experiment.is_true("touches_z")
     if len(experiment) and cut_in_z.mean() > _MOST_CUT_IN_Z:
-        experiment.notes.append("No ploidy: most nuclei are cut by the top or bottom of the stack.")
+        experiment.notes.append(
+            "No ploidy: most nuclei are cut by the top or bottom of the stack. For a monolayer, try --planes project."
+        )
         return None
 
     whole = (total > 0) & ~cut_in_z & ~experiment.is_true("touches_border")

@@ -95,7 +95,7 @@ def _column_names(page: Page, header: int, well_column: int | None, notes: list[
 
 
 def _keys(names: list[str]) -> list[str]:
-    keys = [key for key in ("well", "file") if key in names]
+    keys: list[str] = [key for key in ("well", "file") if key in names]
     if "well" not in names and {"row", "column"} <= set(names):
         keys += ["row", "column"]
     return keys or [key for key in ("field", "sample") if key in names]
