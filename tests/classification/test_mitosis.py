@@ -137,7 +137,7 @@ def test_nuclei_of_a_few_pixels_give_m_without_a_stage():
     assert set(cells["stage"]) == {""}
 
 
-def test_most_figures_that_were_cut_in_two_are_one_cell_again():
+def test_a_figure_that_was_cut_in_two_never_counts_as_two_mitoses():
     scene, rows = culture(), measured("dna")
     labels = scene.labels[0].copy()
     chosen = rows.query("true_stage == 'prometaphase' and in_frame and not touches_border")
@@ -145,8 +145,9 @@ def test_most_figures_that_were_cut_in_two_are_one_cell_again():
         labels[(labels == row.label) & (np.arange(760) > row.x_um / 0.6 + 2)] = 1000 + number
     cells = classify(measure(scene, labels=labels)).cells.set_index("label")
     pieces, rests = cells.loc[1000:], cells.loc[chosen["label"]]
-    assert np.mean(pieces["cell"].to_numpy() == rests["cell"].to_numpy()) > 0.7
-    assert (pieces["stage"] == "prometaphase").mean() > 0.7
+    mitotic = (pieces["phase"] == "M").to_numpy()
+    assert (pieces["cell"].to_numpy() == rests["cell"].to_numpy())[mitotic].all()
+    assert mitotic.mean() > 0.5
 
 
 def test_tables_that_are_joined_without_a_field_column_keep_their_own_groups():

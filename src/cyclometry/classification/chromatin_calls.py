@@ -30,6 +30,7 @@ NO_STAGE = -1
 _SHORTEST_LONE_PX = 5.0
 _SURE_DESPITE_CLIPPING = 0.75
 _FEWEST_UNMARKED = 5
+_DOUBTFUL_PLATE = 0.85
 
 # How likely each class of `LOOKS` is to have the mark, to lack it, and so on. pH3 and geminin fade from anaphase.
 _MARKED = (0.02, 1, 1, 1, 0.5, 0.1, 0.03)
@@ -108,11 +109,14 @@ def too_small(experiment: Experiment) -> Mask:
 def off_plate(experiment: Experiment) -> Mask:
     """Whether chromosomes lie off the plate, if the figure is a mitosis before anaphase."""
     figures = gather_figures(experiment)
+    ragged = measured(experiment, "misaligned_score")[figures.leader] > 0.5
     if "volume_um3" not in experiment.cells:
-        return measured(experiment, "misaligned_score")[figures.leader] > 0.5
-    # From above, a plate that lies flat looks like none. Its axes in three dimensions still tell.
+        return ragged
+    # From above, a plate that lies flat looks like none. Its axes in three dimensions still tell, and its
+    # look only settles the cases just under the gate.
     early = stage_probabilities(experiment)[PROMETAPHASE : METAPHASE + 1].sum(axis=0) > 0.5
-    return figures.misalignment > gate_score(experiment, MISALIGNMENT, figures.misalignment, early)
+    gate = gate_score(experiment, MISALIGNMENT, figures.misalignment, early)
+    return figures.misalignment > gate * np.where(ragged, _DOUBTFUL_PLATE, 1)
 
 
 def _judged(experiment: Experiment, probabilities: Floats) -> Judged:
