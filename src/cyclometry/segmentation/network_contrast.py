@@ -41,14 +41,16 @@ def even_contrast(
     """
     height, width = image.shape[1:]
     blocks = resize_planes(image, (-(-height // _BLOCK_PX), -(-width // _BLOCK_PX)))
-    background = np.stack([_background(plane) for plane in blocks])
+    background: FloatImage = np.stack([_background(plane) for plane in blocks])
     # The median keeps hot pixels and small specks from setting the brightness around them.
     signal = np.stack([cv2.medianBlur(plane, 3) for plane in blocks - background])
     noise = max(noise_of(image), least_noise)
     if level is None:
         level = _typical_brightness(signal, noise)
 
-    peak = np.stack([cv2.dilate(plane, np.ones((_PEAK_BLOCKS,) * 2, np.uint8)) for plane in signal])
+    peak: FloatImage = np.stack(
+        [cv2.dilate(plane, np.ones((_PEAK_BLOCKS,) * 2, np.uint8)) for plane in signal]
+    )
     if len(image) > 1:
         peak = ndimage.maximum_filter1d(peak, 2 * round(planes_per_nucleus) + 1, axis=0)
     peak = np.clip(peak, _LOCAL_RANGE[0] * level, _LOCAL_RANGE[1] * level)
@@ -78,7 +80,7 @@ def noise_of(image: FloatImage) -> float:
     halved = resize_planes(planes, (2 * height, 2 * width))
     twist = halved[:, ::2, ::2] - halved[:, 1::2, ::2] - halved[:, ::2, 1::2] + halved[:, 1::2, 1::2]
     # A mean over squares, unlike a median, still sees noise of less than one grey level.
-    squares = resize_planes(np.abs(twist).astype(np.float32), (max(1, height // 4), max(1, width // 4)))
+    squares = resize_planes(np.abs(twist), (max(1, height // 4), max(1, width // 4)))
     return _NOISE_PER_TWIST * _quantile(squares, 0.25)
 
 
