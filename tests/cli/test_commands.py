@@ -71,3 +71,10 @@ def test_help_loads_no_heavy_library():
     script = "import sys; from cyclometry.cli import main; main(['--help']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.split()
     assert not {b"numpy", b"pandas", b"numba", b"pydantic"} & set(loaded)
+
+
+def test_the_demo_says_that_it_is_simulated_and_ends_in_reports(tmp_path, capsys):
+    assert command("demo", "--out", tmp_path) == 0
+    assert "simulated" in capsys.readouterr().out
+    for name in ("plate", "tumour"):
+        assert "Simulated" in (tmp_path / name / "report.html").read_text(encoding="utf-8")
