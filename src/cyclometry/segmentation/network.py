@@ -10,12 +10,15 @@ from cyclometry.segmentation.network_scale import network_diameter
 __all__ = ["network_diameter", "segment_network"]
 
 _LEAST_PRESENCE = 0.75
+_SPECK_PLANES = 2
+"""Blur along z spreads even a speck over this many planes."""
 
 
 def segment_network(image: FloatImage, spacing_um: Spacing, diameter_um: float) -> Labels:
     """Outline the nuclei in raw (z, y, x) pixels. `diameter_um` need only be right to within a third."""
     maps = predict(image, spacing_um, diameter_um)
     candidates = find_candidates(maps)
-    is_nucleus = (candidates.presence >= _LEAST_PRESENCE) & (candidates.pixels >= LEAST_PIXELS)
+    least_pixels = LEAST_PIXELS * min(len(maps.foreground), _SPECK_PLANES)
+    is_nucleus = (candidates.presence >= _LEAST_PRESENCE) & (candidates.pixels >= least_pixels)
     kept = np.where(is_nucleus, np.arange(is_nucleus.size), 0).astype(np.int32)
     return draw_nuclei(maps, kept[candidates.labels], image.shape)

@@ -14,7 +14,7 @@ from cyclometry.segmentation.network_contrast import even_contrast, noise_of, re
 
 WORKING_DIAMETER_PX = 18.0
 """The diameter at the middle of the networks' range, and the unit of their size output."""
-STACK_DIAMETER_PX = 14.0
+STACK_DIAMETER_PX = 13.0
 MOST_PLANES_PER_NUCLEUS = 5.0
 
 _SHALLOW_PLANES = 10
