@@ -21,7 +21,9 @@ def same_tables(folder, results):
 
 def start(plate, out, *options, isolated=False):
     lower = "from cyclometry.pipeline import scheduling; scheduling.ISOLATED_FROM_VOXELS = 0; " * isolated
-    script = f"{lower}from cyclometry.cli import console_script; console_script()"
+    # A shell's background job, such as a CI run, starts with Ctrl-C ignored.
+    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    script = f"{heed}{lower}from cyclometry.cli import console_script; console_script()"
     command = [sys.executable, "-c", script, "run", plate, "--out", out, *options]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
