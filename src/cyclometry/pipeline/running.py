@@ -10,6 +10,7 @@ from typing import Any
 from cyclometry.errors import InputError, ResultsError
 from cyclometry.pipeline.calibration import calibrate, kind_of, outline_plan, read_once
 from cyclometry.pipeline.chromatic import describe_chromatic
+from cyclometry.pipeline.compiling import announcing_compilation
 from cyclometry.pipeline.planning import PlannedField, plan_run
 from cyclometry.pipeline.progress import Progress
 from cyclometry.pipeline.scheduling import analyse_all
@@ -56,7 +57,7 @@ def run(
         progress.note(note)
     design = design_of(record, folder)
 
-    with claimed(folder) as previous, single_threaded_libraries():
+    with claimed(folder) as previous, single_threaded_libraries(), announcing_compilation(progress):
         if previous:
             _refuse_another_experiment(previous, record, folder)
         progress.begin("Calibrating")
@@ -88,7 +89,8 @@ def _refuse_another_experiment(previous: RunRecord, record: RunRecord, folder: P
     moved = not any(map(Path.exists, previous.inputs)) and all(
         field.field in names for field in previous.fields
     )
-    copied = {field.fingerprint for field in previous.fields} & {field.fingerprint for field in record.fields}
+    fingerprints = {field.fingerprint for field in record.fields if field.fingerprint}
+    copied = any(field.fingerprint in fingerprints for field in previous.fields)
     if previous.source != "images" or not (same_place or moved or copied):
         raise ResultsError(
             f"{folder} holds the results of {previous.inputs[0]}, and nothing in it was changed. "

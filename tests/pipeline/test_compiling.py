@@ -1,0 +1,13 @@
+import numba
+
+from cyclometry.pipeline.compiling import announcing_compilation
+from cyclometry.pipeline.progress import Progress
+
+
+def test_compiling_is_announced_once_and_only_when_it_happens(caplog):
+    caplog.set_level("INFO", "cyclometry")
+    double, triple = numba.njit(lambda x: 2 * x), numba.njit(lambda x: 3 * x)
+    for _ in range(2):
+        with announcing_compilation(Progress()):
+            assert double(1) + triple(1) == 5
+    assert ["Compiling" in message for message in caplog.messages] == [True]
