@@ -16,7 +16,7 @@ class _Announcer(event.Listener):
     def on_start(self, _: object) -> None:
         if not self._said:
             self._said = True
-            self._progress.note("Compiling for this computer. That takes up to a minute, and happens once.")
+            self._progress.note("Compiling for this computer and this kind of image. Later runs skip this.")
 
     def on_end(self, _: object) -> None:
         """Only the start is worth a word."""
@@ -25,5 +25,5 @@ class _Announcer(event.Listener):
 @contextmanager
 def announcing_compilation(progress: Progress) -> Iterator[None]:
     """numba raises this event when it compiles, and not when it loads from its cache."""
-    with event.install_listener("numba:compile", _Announcer(progress)):  # type: ignore[no-untyped-call]
+    with event.install_listener("numba:compile", _Announcer(progress)):
         yield
