@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cyclometry.files import atomically
 from cyclometry.image import WHOLE, Labels, Region, Spacing
+from cyclometry.inputs.formats.tiff_pages import read_page
 
 TILE = 512
 _CLASSIC_TIFF_VOXELS = 2**30
@@ -55,8 +56,10 @@ def write_label_bands(
 def read_labels(path: Path, region: Region = WHOLE) -> Labels:
     """As (z, y, x). Only the tiles under `region` are read."""
     with tifffile.TiffFile(path) as file:
-        flat = len(file.series[0].shape) == 2
-        labels = file.asarray(maxworkers=1) if region == WHOLE else None
-    if labels is None:
-        labels = tifffile.imread(path, selection=region[flat:])
-    return (labels[None] if flat else labels).astype(np.int32)
+        shape = (len(file.pages), *file.pages.first.shape)
+        planes, rows, columns = (range(size)[part] for size, part in zip(shape, region, strict=True))
+        window = (slice(rows.start, rows.stop), slice(columns.start, columns.stop))
+        labels = np.empty((len(planes), len(rows), len(columns)), np.int32)
+        for place, plane in enumerate(planes if labels.size else ()):
+            labels[place] = read_page(file.pages[plane], window)
+    return labels
