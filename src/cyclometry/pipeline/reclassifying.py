@@ -1,19 +1,19 @@
 """The second half alone, on results folders or on another tool's per-cell table."""
 
-import shutil
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from cyclometry.errors import InputError, ResultsError, SettingsError
-from cyclometry.files import atomically
+from cyclometry.files import copy_file
 from cyclometry.inputs.cell_table import read_cell_table
 from cyclometry.pipeline.progress import Progress
 from cyclometry.pipeline.second_half import KEPT_INPUTS, design_of, write_answers
 from cyclometry.pipeline.settling import as_paths, settings_from
+from cyclometry.results.annotations import ANNOTATIONS
 from cyclometry.results.field_files import TABLE_ROWS, TABLE_SHEET, read_measurements, read_rows
-from cyclometry.results.folder import claimed
+from cyclometry.results.folder import claimed, taken_by
 from cyclometry.results.joining import copy_fields, join_records
 from cyclometry.results.opened import GATES, Results
 from cyclometry.results.record import FieldRecord, RunRecord, read_record
@@ -81,18 +81,14 @@ def analysed(folder: Path) -> RunRecord:
 
 
 def _copy_users_work(source: Path, folder: Path) -> None:
-    for name in (GATES, "annotations.csv"):
+    for name in (GATES, ANNOTATIONS):
         if (source / name).is_file() and not (folder / name).exists():
-            with atomically(folder / name) as draft:
-                shutil.copyfile(source / name, draft)
+            copy_file(source / name, folder / name)
 
 
 def _refuse_other_results(previous: RunRecord | None, record: RunRecord, folder: Path) -> None:
     if previous and not (previous.derived and set(previous.inputs) <= set(record.inputs)):
-        raise ResultsError(
-            f"{folder} holds the results of {previous.inputs[0]}, and nothing in it was changed. "
-            "Choose another --out, or delete that folder first."
-        )
+        raise taken_by(previous, folder)
 
 
 def _from_table(path: Path, folder: Path, settings: Settings, progress: Progress) -> Results:

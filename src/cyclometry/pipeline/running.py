@@ -1,13 +1,14 @@
 """The main job: images in, a results folder out."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from cyclometry.errors import InputError, ResultsError
+from cyclometry.errors import InputError
+from cyclometry.files import checksum
+from cyclometry.learning.runtime import MODELS
 from cyclometry.pipeline.calibration import calibrate, kind_of, outline_plan, read_once
 from cyclometry.pipeline.chromatic import describe_chromatic
 from cyclometry.pipeline.compiling import announcing_compilation
@@ -18,7 +19,7 @@ from cyclometry.pipeline.second_half import design_of, write_answers
 from cyclometry.pipeline.settling import as_paths, settings_from
 from cyclometry.pipeline.workers import single_threaded_libraries
 from cyclometry.results.field_files import read_measurements
-from cyclometry.results.folder import claimed
+from cyclometry.results.folder import claimed, taken_by
 from cyclometry.results.opened import Results
 from cyclometry.results.record import Calibration, RunRecord
 from cyclometry.settings import Outlining, Settings
@@ -69,13 +70,11 @@ def run(
 
 
 def _model_fingerprints(settings: Settings) -> dict[str, str]:
-    shipped = [
-        path for path in (Path(__file__).parents[1] / "models").iterdir() if path.suffix in (".onnx", ".npz")
-    ]
+    shipped = [path for path in MODELS.iterdir() if path.suffix in (".onnx", ".npz")]
     fingerprints = {}
     for path in [*sorted(shipped), *([settings.merge_model] if settings.merge_model else [])]:
         try:
-            fingerprints[path.name] = hashlib.sha256(path.read_bytes()).hexdigest()
+            fingerprints[path.name] = checksum(path)
         except OSError as error:
             raise InputError(f"The model {path} cannot be read: {error.strerror}. Check its path.") from error
     return fingerprints
@@ -92,10 +91,7 @@ def _refuse_another_experiment(previous: RunRecord, record: RunRecord, folder: P
     fingerprints = {field.fingerprint for field in record.fields if field.fingerprint}
     copied = any(field.fingerprint in fingerprints for field in previous.fields)
     if previous.source != "images" or not (same_place or moved or copied):
-        raise ResultsError(
-            f"{folder} holds the results of {previous.inputs[0]}, and nothing in it was changed. "
-            "Choose another --out, or delete that folder first."
-        )
+        raise taken_by(previous, folder)
 
 
 def _calibrate_all(

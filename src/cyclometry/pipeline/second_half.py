@@ -1,7 +1,5 @@
 """From the rows of all fields to calls, tables and the report. It analyses no pixel."""
 
-import hashlib
-import shutil
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -13,7 +11,7 @@ from cyclometry.classification.calls import Called
 from cyclometry.classification.gates import Overrides
 from cyclometry.classification.states_model import StateModel, read_state_model
 from cyclometry.errors import SettingsError
-from cyclometry.files import atomically
+from cyclometry.files import checksum, copy_file
 from cyclometry.inputs.layout import Layout, lay_out
 from cyclometry.inputs.settings_file import settle
 from cyclometry.pipeline.progress import Progress
@@ -172,9 +170,6 @@ def _keep_inputs(kept: Path, record: RunRecord) -> None:
             mask: kept / mask.relative_to(settings.region.parent) for mask in match_regions(record).values()
         }
     for source, path in copies.items():
-        with atomically(path) as draft:
-            shutil.copyfile(source, draft)
+        copy_file(source, path)
     if settings.state_model:
-        record.models[settings.state_model.name] = hashlib.sha256(
-            settings.state_model.read_bytes()
-        ).hexdigest()
+        record.models[settings.state_model.name] = checksum(settings.state_model)

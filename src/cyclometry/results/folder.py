@@ -37,6 +37,14 @@ def claimed(folder: Path) -> Iterator[RunRecord | None]:
         ) from error
 
 
+def taken_by(previous: RunRecord, folder: Path) -> ResultsError:
+    """The refusal to replace another experiment's results."""
+    return ResultsError(
+        f"{folder} holds the results of {previous.inputs[0]}, and nothing in it was changed. "
+        "Choose another --out, or delete that folder first."
+    )
+
+
 def _refuse_if_in_use(folder: Path) -> None:
     if folder.is_file():
         raise ResultsError(f"{folder} is a file, and results need a folder. Choose another --out.")

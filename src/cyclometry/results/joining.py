@@ -1,12 +1,11 @@
 """Several results folders as one experiment, such as the days of a time course."""
 
-import shutil
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
 from cyclometry.errors import ResultsError
-from cyclometry.files import atomically
+from cyclometry.files import copy_file
 from cyclometry.results.field_files import TABLE_ROWS, TABLE_SHEET, FieldFiles, storage_name
 from cyclometry.results.record import FieldRecord, RunRecord
 
@@ -61,8 +60,7 @@ def copy_fields(parts: Mapping[Path, RunRecord], joined: RunRecord, folder: Path
         ]
     for source_path, path in copies:
         if source_path.exists():
-            with atomically(path) as draft:
-                shutil.copyfile(source_path, draft)
+            copy_file(source_path, path)
 
 
 def _refuse_unlike(parts: Mapping[Path, RunRecord]) -> None:

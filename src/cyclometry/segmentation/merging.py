@@ -12,9 +12,10 @@ from cyclometry.image import FloatImage, Labels, Spacing, Values
 from cyclometry.kernels.adjacency import touching_pairs
 from cyclometry.kernels.pairs import Integers, tally_pairs
 from cyclometry.learning.forests import Forests, read_forests
+from cyclometry.learning.runtime import MODELS
 from cyclometry.segmentation.merge_features import MERGE_FEATURES, merge_features
 
-SHIPPED_MERGE_MODEL = Path(__file__).parents[1] / "models" / "merge.npz"
+SHIPPED_MERGE_MODEL = MODELS / "merge.npz"
 MERGE_CLASSES = ("keep", "merge")
 _NECK_RADIUS = 0.25  # in nuclear diameters
 # A wrong merge costs two nuclei, whereas the larger piece of a split one often still serves.
