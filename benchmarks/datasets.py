@@ -3,6 +3,11 @@
 import argparse
 from pathlib import Path
 
+import cv2
+import tifffile
+
+import cyclometry
+
 OUTLINE_SPACINGS_UM = {
     # The 2D sets state no pixel size, and outlines do not depend on it.
     "dsb2018": (1.0, 1.0),
@@ -14,11 +19,14 @@ TUMOUR = Path("tumour", "eribulin_day3.tif")
 TUMOUR_SPACING_UM = (2.0, 0.497, 0.497)
 
 
-def parser(description, parts):
-    """The arguments that both benchmarks take."""
+def parser(description, parts, left_out=()):
+    """The arguments that the benchmarks share. The parts in `left_out` run only when they are named."""
+    usual = [part for part in parts if part not in left_out]
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("--data", type=_folder, default="../shared/data", help="folder of the data sets")
-    arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts), help="default: all")
+    arguments.add_argument(
+        "--parts", nargs="+", choices=parts, default=usual, help=f"default: {' '.join(usual)}"
+    )
     return arguments
 
 
@@ -28,9 +36,11 @@ def _folder(text):
     return Path(text).resolve()
 
 
-def run_plate(data, out, **settings):
-    import cyclometry
+def read_image(path):
+    return cv2.imread(str(path), cv2.IMREAD_UNCHANGED) if path.suffix == ".png" else tifffile.imread(path)
 
+
+def run_plate(data, out, **settings):
     plate = data / "ht29-plate"
     return cyclometry.run(
         plate / "images",
@@ -43,7 +53,5 @@ def run_plate(data, out, **settings):
 
 
 def run_tumour(data, out, **settings):
-    import cyclometry
-
     channels = {"histone": 1, "geminin": 2, "cdt1": 3}
     return cyclometry.run(data / TUMOUR, out=out, channels=channels, fucci="sa", **settings)

@@ -2,13 +2,11 @@
 
 from functools import partial
 
-import cv2
 import numpy as np
 import pandas as pd
-import tifffile
 
 import cyclometry
-from benchmarks.datasets import OUTLINE_SPACINGS_UM
+from benchmarks.datasets import OUTLINE_SPACINGS_UM, read_image
 from benchmarks.peers import skimage_script
 from benchmarks.printing import print_table
 from cyclometry.learning.scores import overlaps, pooled_f1
@@ -92,4 +90,4 @@ def _read_set(folder, split):
 
 def _read(folder, stem):
     (path,) = folder.glob(f"{stem}.*")
-    return cv2.imread(str(path), cv2.IMREAD_UNCHANGED) if path.suffix == ".png" else tifffile.imread(path)
+    return read_image(path)

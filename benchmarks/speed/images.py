@@ -1,0 +1,122 @@
+"""The images that are timed, and plates made of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from benchmarks import datasets
+from cyclometry.inputs.wells import well_name
+from cyclometry.simulation import Look, Optics, simulate_scene
+
+_ORIENTATIONS = 8
+_PLATE_COLUMNS = 24
+
+
+@dataclass(frozen=True)
+class Specimen:
+    title: str
+    source: Callable[[Path], np.ndarray]
+    """From the data folder to pixels as (c, z, y, x)."""
+    spacing_um: tuple[float, ...]
+    shape: tuple[int, ...] = (1024, 1024)
+    """The source is cut to this, or mirrored until it fills it."""
+    roles: tuple[str, ...] = ("dna",)
+    compression: str | None = None
+    diameter_px: float | None = None
+    """The truth, which only the peers are told."""
+
+    def sized(self, *shape):
+        return replace(self, shape=shape)
+
+    @property
+    def settings(self):
+        channels = {role: number for number, role in enumerate(self.roles, 1)}
+        return {"channels": channels} | ({"fucci": "sa"} if "cdt1" in channels else {})
+
+    @property
+    def options(self):
+        """The settings, as words of the command."""
+        words = [f"--channel={role}={number}" for role, number in self.settings["channels"].items()]
+        return words + ["--fucci=sa"] * ("fucci" in self.settings)
+
+    def pixels(self, data):
+        shape = (len(self.roles), *(1, *self.shape)[-3:])
+        cut = self.source(data)[tuple(map(slice, shape))]
+        return np.pad(cut, [(0, missing) for missing in np.subtract(shape, cut.shape)], "symmetric")
+
+    def write_array(self, data, path):
+        """The nuclear channel alone, for the peers."""
+        np.save(path.with_suffix(".npy"), self.pixels(data)[0].squeeze())
+        return path.with_suffix(".npy")
+
+    def write_plate(self, data, folder, fields, sites=4):
+        """The image in its eight orientations, so that every field is the same work.
+
+        Further fields are links to those, so that a whole plate fits on a laptop's disk.
+        """
+        pixels, paths = self.pixels(data), []
+        sizes = dict(
+            zip(("PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ"), self.spacing_um[::-1], strict=False)
+        )
+        folder.mkdir()
+        for number in range(fields):
+            well, site = divmod(number, sites)
+            row, column = divmod(well, _PLATE_COLUMNS)
+            paths.append(folder / f"plate_{well_name(row + 1, column + 1)}_s{site + 1}.ome.tif")
+            if number >= _ORIENTATIONS:
+                paths[-1].hardlink_to(paths[number % _ORIENTATIONS])
+                continue
+            turned = np.rot90(pixels if number < 4 else pixels[..., ::-1], number, axes=(2, 3))
+            metadata = {"axes": "CZYX", **sizes}
+            tifffile.imwrite(
+                paths[-1], turned, photometric="minisblack", compression=self.compression, metadata=metadata
+            )
+        return folder
+
+
+def _simulated(title, shape=(1024, 1024), spacing_um=(0.65, 0.65), roles=("dna",), **recipe):
+    @cache
+    def source(_data):
+        return np.stack(list(simulate_scene(shape, spacing_um, roles=roles, **recipe).channels.values()))
+
+    return Specimen(f"{title} (simulated)", source, spacing_um, shape, roles)
+
+
+def _real(title, folder, pattern, spacing_um, axes="", **more):
+    """From the first file that matches. Its `axes` are those before y and x."""
+
+    def source(data):
+        pixels = datasets.read_image(min((data / folder).glob(pattern)))
+        return np.einsum(f"{axes}yx->{''.join(sorted(axes))}yx", pixels)[
+            tuple(slice(None) if axis in axes else None for axis in "cz")
+        ]
+
+    return Specimen(f"{title} (real)", source, spacing_um, **more)
+
+
+USUAL = replace(
+    _simulated("Separate nuclei", cells=400, look=Look(diameter_um=14), optics=Optics(shading=0.2)),
+    diameter_px=24,
+)
+SMALL = _real("Small nuclei, `rpe1-edu`", "rpe1-edu/images", "*.tif", (1.2, 1.2), "c", diameter_px=12)
+TISSUE = _real(
+    "Crowded tissue, `kromp2020`",
+    "kromp2020/images",
+    "Ganglioneuroblastoma_7.*",
+    (0.32, 0.32),
+    diameter_px=25.3,
+)
+TUMOUR = _real(
+    "Tumour stack",
+    datasets.TUMOUR.parent,
+    datasets.TUMOUR.name,
+    datasets.TUMOUR_SPACING_UM,
+    "zc",
+    shape=(45, 512, 512),
+    roles=("histone", "geminin", "cdt1"),
+)
+MARKED = _simulated("DNA, EdU and pH3", roles=("dna", "edu", "ph3"), cells=400)
