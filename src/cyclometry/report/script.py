@@ -1,22 +1,22 @@
-"""The Vega libraries that draw the page's charts, as vl-convert bundles them."""
+"""The Vega libraries that draw the charts in a browser.
 
-from contextlib import suppress
+Bundling them takes two seconds, so the bundle is shipped, with its notices in `assets/vega.LICENSE`. After raising the
+least version of vl-convert, remake it with `python -m cyclometry.report.script`.
+"""
+
+import gzip
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
-from cyclometry.files import write_text
+_BUNDLE = Path(__file__).parent / "assets" / "vega.js.gz"
 
 
 @cache
-def vega_script() -> str:
-    """Bundling takes two seconds, so the result is kept where Python and numba keep their compiled code."""
-    kept = Path(__file__).parent / "__pycache__" / f"vega-{version('vl-convert-python')}.js"
-    with suppress(OSError):
-        return kept.read_text(encoding="utf-8")
+def vega_script() -> bytes:
+    return gzip.decompress(_BUNDLE.read_bytes())
+
+
+if __name__ == "__main__":
     import vl_convert
 
-    script = vl_convert.javascript_bundle()  # type: ignore[call-arg]
-    with suppress(OSError):
-        write_text(kept, script)
-    return script
+    _BUNDLE.write_bytes(gzip.compress(vl_convert.javascript_bundle().encode(), mtime=0))  # type: ignore[call-arg]
