@@ -22,7 +22,7 @@ def test_text_that_looks_like_a_formula_stays_text(tmp_path):
 def test_a_table_too_long_for_a_spreadsheet_leaves_no_stale_csv(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "SPREADSHEET_ROWS", 2)
     for rows in (2, 3):
-        tables.write_csv(tmp_path / "t.csv", pd.DataFrame({"n": range(rows)}))
+        tables.write_twins(tmp_path, "t", pd.DataFrame({"n": range(rows)}))
     assert not (tmp_path / "t.csv").exists()
 
 

@@ -10,6 +10,7 @@ from cyclometry.classification import calls
 from cyclometry.classification.calls import Called
 from cyclometry.classification.gates import Overrides
 from cyclometry.classification.states_model import StateModel, read_state_model
+from cyclometry.cores import side_by_side
 from cyclometry.errors import SettingsError
 from cyclometry.files import checksum, copy_file
 from cyclometry.inputs.layout import Layout, lay_out
@@ -17,12 +18,12 @@ from cyclometry.inputs.settings_file import settle
 from cyclometry.pipeline.progress import Progress
 from cyclometry.pipeline.regions import locate, match_regions
 from cyclometry.pipeline.summarising import answer_tables
-from cyclometry.results.answers import FURTHER_TABLES
+from cyclometry.results.answers import replace_further_tables
 from cyclometry.results.audit import audit_tables
 from cyclometry.results.gates_file import read_overrides, write_gates
 from cyclometry.results.opened import CELLS, GATES, SAMPLES, Results
 from cyclometry.results.record import RunRecord
-from cyclometry.results.tables import write_csv, write_parquet
+from cyclometry.results.tables import write_twins
 from cyclometry.settings import Calling, Sensor
 from cyclometry.statistics.study import group_column
 from cyclometry.statistics.tissue import Extent
@@ -89,7 +90,7 @@ def design_of(record: RunRecord, folder: Path, carried: pd.DataFrame | None = No
 
 def call_rows(record: RunRecord, design: Design, rows: pd.DataFrame) -> tuple[Called, dict[str, Extent]]:
     """The calls, and the part of each field in which they were counted. Nothing is written."""
-    located, extents = locate(rows, record)
+    located, extents = locate(rows, record, design.layout.sample_of)
     samples = rows["field"].astype("category").map(design.layout.sample_of).astype("category")
     located = located.assign(sample=samples)
     return _call(
@@ -120,17 +121,13 @@ def write_answers(
     # Until the last file is replaced the folder mixes two sets of calls, and says so.
     record.finished = False
     record.save(folder)
-    for name, table in tables.items():
-        write_parquet(folder / f"{name}.parquet", table)
-        write_csv(folder / f"{name}.csv", table)
-    for name in set(FURTHER_TABLES) - set(tables):
-        # A CSV file without its twin is the user's own.
-        if (stale := folder / f"{name}.parquet").exists():
-            stale.with_suffix(".csv").unlink(missing_ok=True)
-            stale.unlink()
+    replace_further_tables(folder, tables)
     write_gates(folder / GATES, called.gates)
     _keep_inputs(folder / KEPT_INPUTS, record)
-    write_report(results)
+    side_by_side(
+        lambda: write_report(results),
+        lambda: [write_twins(folder, name, tables[name]) for name in (CELLS, SAMPLES)],
+    )
     record.finished = True
     record.save(folder)
     return results

@@ -1,11 +1,10 @@
 """What a blinded audit of the user's own cells says about the calls."""
 
 from collections.abc import Iterator
-from xml.etree.ElementTree import Element
 
 from cyclometry.report.charts.parts import by_phase, layer, names, number, panel_grid, panels, rows, tips
 from cyclometry.report.figure import Figure
-from cyclometry.report.markup import table, tag
+from cyclometry.report.markup import Html, table, tag
 from cyclometry.report.palette import INK
 from cyclometry.report.view import View
 from cyclometry.report.wording import percent
@@ -14,7 +13,7 @@ from cyclometry.results.audit import AUDIT, AUDIT_FRACTIONS, describe_audit
 _MOST_SAMPLES = 48
 
 
-def audit_sentence(view: View) -> Iterator[Element]:
+def audit_sentence(view: View) -> Iterator[Html]:
     if len(accuracy := view.table(AUDIT)):
         yield tag("p.lead", describe_audit(accuracy))
 
@@ -51,7 +50,7 @@ def corrected_fractions(view: View) -> Iterator[Figure]:
     yield Figure("audit-fractions", "Fractions corrected by the audit", caption, chart)
 
 
-def audit_table(view: View) -> Iterator[Element]:
+def audit_table(view: View) -> Iterator[Html]:
     accuracy = view.table(AUDIT)
     if len(accuracy):
         seen = [name for name in map(str, accuracy.columns) if name.startswith("as_")]

@@ -18,12 +18,11 @@ _FULL_COLOUR = (cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACT
 
 
 def data_url(picture: Picture, quality: int | None = None) -> str:
-    """A colour picture as PNG; or, given a `quality`, a colour or grey one as JPEG."""
+    """As PNG; or, given a `quality`, as JPEG."""
     if quality is None:
         return f"data:image/png;base64,{b64encode(encode(picture)).decode()}"
-    ordered = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if picture.ndim == 3 else picture
-    jpeg = cv2.imencode(".jpg", ordered, (cv2.IMWRITE_JPEG_QUALITY, quality, *_FULL_COLOUR))[1]
-    return f"data:image/jpeg;base64,{b64encode(jpeg.tobytes()).decode()}"
+    jpeg = encode(picture, ".jpg", (cv2.IMWRITE_JPEG_QUALITY, quality, *_FULL_COLOUR))
+    return f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"
 
 
 class Canvas:

@@ -55,14 +55,10 @@ def confusion(results: Results, labelled: pd.DataFrame) -> Figure:
         for called in (name for name in called_names if (true, name) in blocks):
             count, share, drawn = blocks[true, called]
             places, left = places_in(gallery, drawn), lefts[called]
-            greys = [
-                np.repeat(tiles[places][..., None], 3, axis=3)
-                for tiles in (gallery.section, gallery.chromatin)
-            ]
+            looks = [tiles[places] for tiles in (gallery.section, gallery.colour, gallery.chromatin)]
+            thrice = [tiles if tiles.ndim == 4 else np.stack([tiles] * 3, axis=3) for tiles in looks]
             columns, lines = min(across, len(drawn)), -(-len(drawn) // across)
-            picture = mosaic(
-                np.concatenate([greys[0], gallery.colour[places], greys[1]], axis=2), columns, gap=True
-            )
+            picture = mosaic(np.concatenate(thrice, axis=2), columns, gap=True)
             canvas.words(f"{percent(share)} ({count:,})", left, top + 8, bold=true == called)
             canvas.box(colour_of(called), left, top + 17, max(1.5, share * width), 4)
             canvas.picture(picture, left, top + 23, 3 * side * columns, side * lines)

@@ -13,22 +13,31 @@ Picture: TypeAlias = NDArray[np.uint8]
 Colour: TypeAlias = tuple[int, int, int]
 
 
+def stretched(plane: RawImage, white: int = 255) -> NDArray[np.uint8]:
+    """A (y, x) plane in bytes, such that dim and bright nuclei both show."""
+    levels = np.sort(plane[::2, ::2], axis=None)
+    low, high = (float(levels[int(share * len(levels))]) for share in (0.05, 0.998))
+    gain, values = 255 / max(high - low, 1e-9), np.asarray(plane, np.float32)
+    linear = cv2.addWeighted(values, gain, values, 0, -gain * low, dtype=cv2.CV_8U)
+    return np.asarray(cv2.LUT(linear, (white * np.linspace(0, 1, 256) ** 0.75).astype(np.uint8)), np.uint8)
+
+
 def grey_picture(plane: RawImage) -> Picture:
-    """A (y, x) plane, stretched so that dim and bright nuclei both show."""
-    low, high = np.percentile(plane[::2, ::2], [5, 99.8])
-    scaled = np.clip((plane.astype(np.float32) - low) / max(high - low, 1e-9), 0, 1) ** 0.75
-    return np.repeat((255 * scaled).astype(np.uint8)[..., None], 3, axis=2)
+    return np.asarray(cv2.cvtColor(stretched(plane), cv2.COLOR_GRAY2RGB), np.uint8)
 
 
 def draw_outlines(
-    picture: Picture, labels: Labels, colours: Colour | NDArray[np.uint8] = (255, 214, 0)
+    picture: Picture, labels: Labels, colours: Colour | NDArray[np.uint8] = (255, 214, 0), width: int = 1
 ) -> Picture:
     """Draw each (y, x) label's inner edge, in one colour or in `colours[label]`."""
-    padded = np.pad(labels, 1, mode="edge")
-    neighbours = (padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:])
-    edge = (labels > 0) & np.logical_or.reduce([neighbour != labels for neighbour in neighbours])
+    edge = np.zeros(labels.shape, bool)
+    for before, after in ((np.s_[:-width], np.s_[width:]), (np.s_[:, :-width], np.s_[:, width:])):
+        differs = labels[before] != labels[after]
+        edge[before] |= differs
+        edge[after] |= differs
+    places = np.flatnonzero(edge & (labels > 0))
     drawn = picture.copy()
-    drawn[edge] = colours if isinstance(colours, tuple) else colours[labels[edge]]
+    drawn.reshape(-1, 3)[places] = colours if isinstance(colours, tuple) else colours[labels.take(places)]
     return drawn
 
 
@@ -40,6 +49,7 @@ def outlined(
     return draw_outlines(picture, labels.repeat(zoom, axis=0).repeat(zoom, axis=1), colours)
 
 
-def encode(picture: Picture, suffix: str = ".png") -> bytes:
-    """The bytes of a PNG or JPEG file."""
-    return cv2.imencode(suffix, picture[..., ::-1])[1].tobytes()
+def encode(picture: Picture, suffix: str = ".png", options: tuple[int, ...] = ()) -> bytes:
+    """The bytes of a PNG or JPEG file, of a colour picture or a grey one. `options` are OpenCV's."""
+    ordered = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if picture.ndim == 3 else picture
+    return cv2.imencode(suffix, ordered, options)[1].tobytes()

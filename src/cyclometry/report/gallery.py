@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from cyclometry.image import FloatImage
 from cyclometry.preparation.nuclear import nuclear_roles
 from cyclometry.report.drawing import Picture
 from cyclometry.report.palette import CHANNELS
 from cyclometry.report.wording import channel, listed
 from cyclometry.results.opened import Results
-from cyclometry.results.thumbnails import PROJECTION, SIDE_DIAMETERS, Thumbnails
+from cyclometry.results.thumbnails import PROJECTION, SIDE_DIAMETERS, PackedThumbnails
 from cyclometry.statistics.contrasts import Codes
 from cyclometry.vocabulary import REPORTER_ROLES
 
@@ -33,25 +34,36 @@ class Gallery:
     section: Tiles
     """The chromatin in the cell's middle plane."""
     colour: Tiles
-    """(cell, y, x, 3): the markers over the chromatin."""
+    """(cell, y, x, 3): the markers over the chromatin. Without markers it is `section`."""
     side_um: float
     key: str
     """Which colour is which channel."""
 
-    def tiles(self, places: Codes, as_chromatin: NDArray[np.bool_]) -> Tiles:
-        return np.where(
-            as_chromatin[:, None, None, None], self.chromatin[places][..., None], self.colour[places]
-        )
+    def tiles(self, places: Codes, as_chromatin: bool) -> Tiles:
+        """Grey or in colour."""
+        return (self.chromatin if as_chromatin else self.colour)[places]
+
+
+@dataclass(frozen=True)
+class _Stain:
+    """One channel of one field's thumbnails, as stored."""
+
+    pixels: Tiles
+    background: FloatImage
+    """Of each picture, in the units of `pixels`."""
+    step: FloatImage
+    """From those units to raw values."""
+    peaks: FloatImage
+    """Of each nucleus above its background, in raw values."""
+    noise: float
 
 
 @dataclass(frozen=True)
 class _Part:
-    """One field's thumbnails above their background, each stretched to its own peak."""
+    """One field's share of a gallery."""
 
     rows: Codes
-    pixels: dict[str, Tiles]
-    peaks: dict[str, NDArray[np.float32]]
-    noise: dict[str, float]
+    stains: dict[str, _Stain]
     side_um: float
 
 
@@ -78,13 +90,13 @@ def stored_gallery(results: Results) -> Gallery:
     parts = []
     for field, rows in fields:
         if (path := results.files(field).thumbnails).is_file():
-            stored = Thumbnails.load(path)
+            stored = PackedThumbnails.load(path)
             _, in_stored, in_field = np.intersect1d(stored.labels, labels[rows], return_indices=True)
             if len(in_stored) > MOST_CELLS // len(fields):
                 kept = np.argsort(_turns(phases[rows[in_field]]), kind="stable")[: MOST_CELLS // len(fields)]
                 in_stored, in_field = in_stored[kept], in_field[kept]
             if len(in_stored):
-                parts.append(_part(results, field, stored.select(in_stored), rows[in_field]))
+                parts.append(_part(results, field, stored, in_stored, rows[in_field]))
     return _coloured(parts)
 
 
@@ -94,7 +106,13 @@ def source_gallery(results: Results, rows: Codes) -> Gallery:
     by_field = {field: rows[fields == field] for field in dict.fromkeys(fields)}
     return _coloured(
         [
-            _part(results, field, results.thumbnails(field, labels[its].tolist()), its)
+            _part(
+                results,
+                field,
+                results.thumbnails(field, labels[its].tolist()).packed(),
+                np.arange(len(its)),
+                its,
+            )
             for field, its in by_field.items()
         ]
     )
@@ -120,69 +138,63 @@ def _turns(kinds: NDArray[np.integer]) -> Codes:
     return turns
 
 
-def _part(results: Results, field: str, thumbnails: Thumbnails, rows: Codes) -> _Part:
-    pixels, peaks, noise = {}, {}, {}
-    count = len(rows)
-    inside = thumbnails.outlines[:, ::2, ::2].reshape(count, -1)
-    for place, name in enumerate(thumbnails.channels):
-        if name in (*CHANNELS, PROJECTION, *nuclear_roles(thumbnails.channels)):
-            raw = thumbnails.pixels[:, place]
-            sparse = raw[:, ::2, ::2].reshape(count, -1)
-            darkest = np.sort(sparse, axis=1)
+def _part(results: Results, field: str, thumbnails: PackedThumbnails, places: Codes, rows: Codes) -> _Part:
+    """Of the thumbnails at `places`, which show the cells in `rows`."""
+    stains, names = {}, thumbnails.channels.tolist()
+    stride = 2 if thumbnails.pixels.shape[2] < 40 else 3
+    inside = thumbnails.inside()[places, ::stride, ::stride].reshape(len(rows), -1)
+    for number, name in enumerate(names):
+        if name in (*CHANNELS, PROJECTION, *nuclear_roles(names)):
+            pixels, step = thumbnails.pixels[places, number], thumbnails.step[places, number, 0, 0]
+            sparse = pixels[:, ::stride, ::stride].reshape(len(rows), -1)
+            # NumPy sorts 32-bit numbers with vector instructions, and bytes without.
+            darkest = np.sort(sparse.astype(np.float32), axis=1)
             low, background = darkest[:, darkest.shape[1] // 20], darkest[:, darkest.shape[1] // 4]
-            peaks[name] = np.maximum(np.where(inside, sparse, low[:, None]).max(axis=1) - background, 1e-6)
-            noise[name] = float(np.median(background - low))
-            # The peak is put at half height, which leaves room for brighter neighbours.
-            scaled = (raw - background[:, None, None]) * (128 / peaks[name])[:, None, None]
-            pixels[name] = scaled.clip(0, 255).astype(np.uint8)
+            peaks = np.maximum(((sparse * inside).max(axis=1) - background) * step, 1e-6)
+            stains[name] = _Stain(
+                pixels, background, step, peaks, float(np.median((background - low) * step))
+            )
     diameter_um = results.field(field).diameter_um
     side_um = SIDE_DIAMETERS * diameter_um if diameter_um else float(thumbnails.side_um.min())
-    return _Part(rows, pixels, peaks, noise, side_um)
+    return _Part(rows, stains, side_um)
 
 
 def _coloured(parts: list[_Part]) -> Gallery:
     if not parts:
         none = np.empty((0, 8, 8), np.uint8)
-        return Gallery(np.empty(0, np.intp), none, none, np.empty((0, 8, 8, 3), np.uint8), 1, "")
+        return Gallery(np.empty(0, np.intp), none, none, none, 1, "")
     side_um = max(part.side_um for part in parts)
-    size = max(next(iter(part.pixels.values())).shape[1] for part in parts)
-    names = list(dict.fromkeys(name for part in parts for name in part.pixels))
+    size = max(stain.pixels.shape[1] for part in parts for stain in part.stains.values())
+    names = list(dict.fromkeys(name for part in parts for name in part.stains))
+    ends = np.cumsum([len(part.rows) for part in parts])
 
-    def shown(name: str, white: Callable[[NDArray[np.float32], float], NDArray[np.float32] | float]) -> Tiles:
-        """`white` gives the level that is shown at full brightness, from the peaks and the noise."""
-        having = [part for part in parts if name in part.pixels]
-        peaks = np.concatenate([part.peaks.get(name, np.zeros(len(part.rows), np.float32)) for part in parts])
-        gain = (
-            2
-            * peaks
-            / np.maximum(white(peaks, float(np.median([part.noise[name] for part in having]))), 1e-6)
-        )
-        tiles = np.concatenate([_fitted(part, name, size, side_um) for part in parts])
-        return _GAMMA.take(np.minimum(tiles * gain.astype(np.float32)[:, None, None], 255).astype(np.uint8))
+    def shown(name: str, least_white: Callable[[FloatImage, float], float], each_own: bool) -> Tiles:
+        """`least_white` gives the level that is shown at full brightness, from all peaks and the noise."""
+        stains = [part.stains[name] for part in parts if name in part.stains]
+        peaks = np.concatenate([stain.peaks for stain in stains])
+        white = least_white(peaks, float(np.median([stain.noise for stain in stains])))
+        tiles = np.zeros((ends[-1], size, size), np.uint8)
+        for part, its in zip(parts, np.split(tiles, ends), strict=False):
+            if stain := part.stains.get(name):
+                gains = 255 * stain.step / np.maximum(each_own * stain.peaks, white)
+                _stretch_into(its, stain, gains, max(1, round(size * part.side_um / side_um)))
+        return np.asarray(cv2.LUT(tiles.reshape(-1, size), _GAMMA), np.uint8).reshape(tiles.shape)
 
     # Chromatin is stretched cell by cell, so that its pattern shows. A marker's brightness means something.
     markers = {
-        name: shown(name, lambda peaks, noise: np.maximum(0.85 * np.quantile(peaks, 0.93), 25 * noise))
+        name: shown(name, lambda peaks, noise: max(0.85 * float(np.quantile(peaks, 0.93)), 25 * noise), False)
         for name in names
         if name in CHANNELS
     }
     nuclear = [name for name in names if name not in (*CHANNELS, PROJECTION)][:1]
     greys = {
-        name: shown(name, lambda peaks, _: np.maximum(peaks, np.median(peaks)))
+        name: shown(name, lambda peaks, _: float(np.median(peaks)), True)
         for name in names
         if name in (*nuclear, PROJECTION)
     }
     flat = greys[nuclear[0]] if nuclear else np.maximum.reduce(list(markers.values()))
-    strength = 0.3 * bool(nuclear) if set(markers) & set(REPORTER_ROLES) else 0.7 if markers else 1
-    planes = []
-    for primary in range(3):
-        plane = cv2.convertScaleAbs(flat.reshape(-1, size), alpha=strength)
-        for name, tiles in markers.items():
-            plane = cv2.addWeighted(
-                plane, 1, tiles.reshape(-1, size), 0.9 * CHANNELS[name][1][primary] / 255, 0
-            )
-        planes.append(plane)
-    colour = np.asarray(cv2.merge(planes), np.uint8).reshape(-1, size, size, 3)
+    strength = 0.3 * bool(nuclear) if set(markers) & set(REPORTER_ROLES) else 0.7
+    colour = _overlaid(flat, strength, markers) if markers else flat
     key = listed(
         [
             *(f"{channel(name)} grey" for name in nuclear),
@@ -193,15 +205,24 @@ def _coloured(parts: list[_Part]) -> Gallery:
     return Gallery(np.concatenate([part.rows for part in parts]), chromatin, flat, colour, side_um, key)
 
 
-def _fitted(part: _Part, name: str, size: int, side_um: float) -> Tiles:
-    """At the common scale, where fields differ in pixel size or in the size of their nuclei."""
-    tiles = part.pixels.get(name)
-    own = max(1, round(size * part.side_um / side_um))
-    if tiles is not None and tiles.shape[1] == own == size:
-        return tiles
-    fitted, margin = np.zeros((len(part.rows), size, size), np.uint8), (size - own) // 2
-    if tiles is not None:
-        fitted[:, margin : margin + own, margin : margin + own] = [
-            cv2.resize(tile, (own, own)) for tile in tiles
-        ]
-    return fitted
+def _stretch_into(tiles: Tiles, stain: _Stain, gains: FloatImage, side: int) -> None:
+    """`side` is less than the tiles' own where fields differ in pixel size or in the size of their nuclei."""
+    start = (tiles.shape[1] - side) // 2
+    windows = tiles[:, start : start + side, start : start + side]
+    offsets = -gains * stain.background
+    for window, picture, gain, offset in zip(
+        windows, stain.pixels, gains.tolist(), offsets.tolist(), strict=True
+    ):
+        fitted = picture if len(picture) == side else cv2.resize(picture, (side, side))
+        window[:] = cv2.addWeighted(fitted, gain, fitted, 0, offset)
+
+
+def _overlaid(grey: Tiles, strength: float, markers: dict[str, Tiles]) -> Tiles:
+    dimmed = cv2.convertScaleAbs(grey.reshape(len(grey), -1), alpha=strength)
+    planes = [dimmed] * 3
+    for name, tiles in markers.items():
+        for primary, level in enumerate(CHANNELS[name][1]):
+            if level:
+                marker = tiles.reshape(dimmed.shape)
+                planes[primary] = cv2.addWeighted(planes[primary], 1, marker, 0.9 * level / 255, 0)
+    return np.asarray(cv2.merge(planes), np.uint8).reshape(*grey.shape, 3)

@@ -1,38 +1,38 @@
-"""HTML as a tree of elements, so that a user's text can only ever be text."""
+"""HTML, built so that a user's text can only ever be text."""
 
 from collections.abc import Iterable, Sequence
-from xml.etree.ElementTree import Element, tostring
+from html import escape
 
 from cyclometry.report.palette import colour_of
 
-Content = Element | str | None
+_WITHOUT_END = ("meta", "link")
 
 
-def tag(name: str, *children: Content, **attributes: str) -> Element:
+class Html(str):
+    """Markup. Any other string is escaped wherever it is put, even one that was joined from markup."""
+
+
+Content = str | None
+
+
+def tag(name: str, /, *children: Content, **attributes: str) -> Html:
     """`name` may carry classes, as in "p.note". In an attribute's name, _ stands for -."""
-    name, *classes = name.split(".")
-    element = Element(name, {key.replace("_", "-"): value for key, value in attributes.items()})
-    if classes:
-        element.set("class", " ".join(classes))
-    for child in children:
-        if isinstance(child, Element):
-            element.append(child)
-        elif child and len(element):
-            element[-1].tail = (element[-1].tail or "") + child
-        elif child:
-            element.text = (element.text or "") + child
-    return element
+    name, _, classes = name.partition(".")
+    parts = ["<", name, f' class="{escape(classes.replace(".", " "))}"' if classes else ""]
+    for key, value in attributes.items():
+        parts.append(f' {key.replace("_", "-")}="{escape(value)}"')
+    parts.append(">")
+    for child in filter(None, children):
+        parts.append(child if isinstance(child, Html) else escape(child, quote=False))
+    parts.append("" if name in _WITHOUT_END else f"</{name}>")
+    return Html("".join(parts))
 
 
-def as_html(element: Element) -> str:
-    return tostring(element, encoding="unicode", method="html")
-
-
-def swatch(measure: str) -> Element:
+def swatch(measure: str) -> Html:
     return tag("span.swatch", style=f"background:{colour_of(measure)}")
 
 
-def badge(verdict: str) -> Element:
+def badge(verdict: str) -> Html:
     return tag(f"span.badge.{verdict}", verdict)
 
 
@@ -43,10 +43,10 @@ def table(
     kinds: str,
     note: str = "",
     folded: bool = True,
-) -> Element:
+) -> Html:
     """`kinds` has a letter for each column: t for text, n for a number, w for words that may wrap."""
 
-    def line(cell: str, contents: Sequence[Content]) -> Element:
+    def line(cell: str, contents: Sequence[Content]) -> Html:
         return tag(
             "tr", *(tag(f"{cell}.{kind}", content) for kind, content in zip(kinds, contents, strict=True))
         )

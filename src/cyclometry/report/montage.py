@@ -89,8 +89,7 @@ def _strips(view: View, kind: str, classes: list[str], name: str, title: str) ->
     side = (WIDTH - 20 - left) // _EXAMPLES
     for each in classes:
         if len(rows := surest_first(view, stored[calls == each], _EXAMPLES)):
-            is_mitotic = np.full(len(rows), kind == "stage" or each == Phase.M)
-            tiles = gallery.tiles(places_in(gallery, rows), is_mitotic)
+            tiles = gallery.tiles(places_in(gallery, rows), kind == "stage" or each == Phase.M)
             canvas.picture(
                 mosaic(tiles, len(rows), gap=True), left, top, side * len(rows), side, **{kind: each}
             )
@@ -148,7 +147,7 @@ def _montage(view: View, chosen: Flags, by: str | None, from_source: bool, most:
         canvas.words(block_names[block], lefts[block], _HEAD - 26, bold=True, limit=room)
         canvas.words(several(counts[block].sum(), "cell"), lefts[block], _HEAD - 11, colour=MUTED, limit=room)
     for (block, phase), (height, rows) in bands.items():
-        tiles = gallery.tiles(places_in(gallery, rows), np.full(len(rows), phase == Phase.M))
+        tiles = gallery.tiles(places_in(gallery, rows), phase == Phase.M)
         picture = mosaic(tiles, widths[block], height, gap=True)
         canvas.box(colour_of(phase), lefts[block], tops[block], _STRIPE, height * side, phase=phase)
         canvas.picture(

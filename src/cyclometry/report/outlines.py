@@ -8,7 +8,7 @@ import numpy as np
 from cyclometry.image import FloatImage, Labels
 from cyclometry.report.canvas import Canvas
 from cyclometry.report.charts.parts import WIDTH
-from cyclometry.report.drawing import draw_outlines, grey_picture
+from cyclometry.report.drawing import draw_outlines, stretched
 from cyclometry.report.figure import Figure
 from cyclometry.report.palette import PHASES, as_rgb
 from cyclometry.report.view import View
@@ -18,7 +18,7 @@ _MOST_FIELDS = 6
 _LEFT_OUT = (90, 90, 90)
 _GAP = 12
 _NUCLEUS_PX = 20
-_DIMMED = 0.65
+_WHITE = 165
 _FEWEST_NUCLEI = 10
 # A phase's own colour, lightened where it would not show on black.
 _DIMMEST = 245
@@ -45,13 +45,10 @@ def outline_pictures(view: View) -> Iterator[Figure]:
         diameter_um = view.results.field(field).diameter_um or np.inf
         pixels, labels = _middle(overview, side / _NUCLEUS_PX * diameter_um)
         zoom = int(np.clip(round(1.3 * side / max(labels.shape)), 1, 4))
-        grey = cv2.resize(cv2.convertScaleAbs(grey_picture(pixels), alpha=_DIMMED), None, fx=zoom, fy=zoom)
-        large = labels.repeat(zoom, axis=0).repeat(zoom, axis=1)
+        grey = cv2.cvtColor(cv2.resize(stretched(pixels, _WHITE), None, fx=zoom, fy=zoom), cv2.COLOR_GRAY2RGB)
+        large = labels.repeat(zoom, axis=1).repeat(zoom, axis=0)
         colours = _colours(view, rows, int(labels.max()))
-        picture = draw_outlines(np.asarray(grey, np.uint8), large, colours)
-        if zoom > 1:
-            inner = np.where((picture == grey).all(axis=2), large, 0)
-            picture = draw_outlines(picture, inner, colours)
+        picture = draw_outlines(np.asarray(grey, np.uint8), large, colours, width=min(zoom, 2))
         scale = side / max(picture.shape[:2])
         height, width = scale * picture.shape[0], scale * picture.shape[1]
         left = place % columns * (side + _GAP)
@@ -76,11 +73,11 @@ def _middle(overview: Overview, side_um: float) -> tuple[FloatImage, Labels]:
 
 
 def _colours(view: View, rows: np.typing.NDArray[np.intp], largest: int) -> np.typing.NDArray[np.uint8]:
-    column = view.cells["phase"].cat
+    column = view.cells["phase"].array
     by_phase = np.array([as_rgb(PHASES[phase]) for phase in column.categories], float).reshape(-1, 3)
     by_phase *= np.maximum(_DIMMEST / by_phase.max(axis=1, keepdims=True), 1)
     labels = view.cells["label"].to_numpy()[rows]
-    kept = view.cells["excluded"].iloc[rows].isna().to_numpy() & (labels <= largest)
+    kept = view.cells["excluded"].array[rows].isna() & (labels <= largest)
     colours = np.full((largest + 1, 3), _LEFT_OUT, np.uint8)
-    colours[labels[kept]] = by_phase[column.codes.to_numpy()[rows[kept]]]
+    colours[labels[kept]] = by_phase[column.codes[rows[kept]]]
     return colours

@@ -1,13 +1,12 @@
 """The report: one file that opens from disk and asks nothing of the network."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from xml.etree.ElementTree import Element
 
 import numpy as np
+from pydantic_core import to_json
 
-from cyclometry.files import write_text
+from cyclometry.files import atomically
 from cyclometry.report import auditing, tables
 from cyclometry.report.canvas import PAGE_QUALITY, data_url
 from cyclometry.report.catalogue import figures_by_section
@@ -16,7 +15,7 @@ from cyclometry.report.doubts import doubts
 from cyclometry.report.figure import Figure, Spec
 from cyclometry.report.findings import Change, Finding, findings
 from cyclometry.report.gallery import Tiles, mosaic
-from cyclometry.report.markup import as_html, tag
+from cyclometry.report.markup import Html, tag
 from cyclometry.report.methods import methods_paragraph, papers_cited
 from cyclometry.report.palette import colour_of
 from cyclometry.report.script import vega_script
@@ -33,21 +32,22 @@ _MOST_SHEET_BYTES = 14e6
 
 
 def write_report(results: Results) -> None:
-    write_text(results.report, as_page(View(results, lossless=False)))
+    with atomically(results.report) as draft, draft.open("wb") as file:
+        file.writelines(_page(View(results, lossless=False)))
 
 
-def as_page(view: View) -> str:
+def _page(view: View) -> Iterator[bytes]:
     """The words and tables are HTML. The charts follow the words, and the thumbnails come last."""
     title = view.record.settings.title or view.results.folder.name
     by_section = figures_by_section(view)
-    sections: dict[str, Element] = {}
+    sections: dict[str, Html] = {}
     for name in (*by_section, "Methods"):
         before, after = (list(parts.get(name, lambda _: ())(view)) for parts in (_BEFORE, _AFTER))
         cards = [*map(_card, by_section.get(name, [])), *after]
         if cards or (before and name != "Comparisons"):
             heading = tag("h2", name) if sections else None
-            sections[name] = tag("section", heading, *before, *cards, id=name.lower().replace(" ", "-"))
-    links = [tag("a", name, href=f"#{section.get('id')}") for name, section in sections.items()]
+            sections[name] = tag("section", heading, *before, *cards, id=_anchor(name))
+    links = [tag("a", name, href=f"#{_anchor(name)}") for name in sections]
     credit = (
         f"Made by cyclometry {view.record.packages['cyclometry']}. "
         "Charts are drawn by Vega, © University of Washington Interactive Data Lab, BSD-3-Clause."
@@ -57,37 +57,35 @@ def as_page(view: View) -> str:
         "head",
         tag("meta", charset="utf-8"),
         tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-        Element("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("link", rel="icon", href="data:,"),
         tag("title", f"{title} · cyclometry"),
-        tag("style", _asset("report.css")),
+        tag("style", Html(_asset("report.css").decode())),
     )
-    body = tag(
-        "body",
-        tag("nav", tag("b", "cyclometry"), *links),
-        tag(
-            "main",
-            tag("header", tag("h1", title), tag("p", _summary(view))),
-            *sections.values(),
-            tag("footer", credit),
-        ),
-        _json("figure-data", specs),
-        # As one module that does not wait for the thumbnails below it to be read.
-        tag("script", f"{vega_script()}\n;{{\n{_asset('charts.js')}}}", type="module", **{"async": ""}),
-        _json("cell-data", _cells(view)),
-        tag("script", _asset("cells.js"), type="module"),
-    )
-    return "<!doctype html>\n" + as_html(tag("html", head, body, lang="en"))
+    header = tag("header", tag("h1", title), tag("p", _summary(view)))
+    nav = tag("nav", tag("b", "cyclometry"), *links)
+    main = tag("main", header, *sections.values(), tag("footer", credit))
+    yield f'<!doctype html>\n<html lang="en">{head}<body>{nav}{main}'.encode()
+    yield from _json("figure-data", specs)
+    # As one module that does not wait for the thumbnails below it to be read.
+    yield from (b'<script type="module" async>', vega_script(), b"\n;{\n", _asset("charts.js"), b"}</script>")
+    yield from _json("cell-data", _cells(view))
+    yield from (b'<script type="module">', _asset("cells.js"), b"</script></body></html>")
 
 
-def _asset(name: str) -> str:
-    return (_ASSETS / name).read_text(encoding="utf-8")
+def _anchor(section: str) -> str:
+    return section.lower().replace(" ", "-")
 
 
-def _json(name: str, value: object) -> Element:
+def _asset(name: str) -> bytes:
+    return (_ASSETS / name).read_bytes()
+
+
+def _json(name: str, value: object) -> Iterator[bytes]:
+    yield f'<script type="application/json" id="{name}">'.encode()
     # Nothing inside may look like the end of the element.
-    text = json.dumps(value, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-    return tag("script", text, type="application/json", id=name)
+    yield to_json(value, inf_nan_mode="null").replace(b"<", b"\\u003c")
+    yield b"</script>"
 
 
 def _summary(view: View) -> str:
@@ -98,7 +96,7 @@ def _summary(view: View) -> str:
     )
 
 
-def _card(figure: Figure) -> Element:
+def _card(figure: Figure) -> Html:
     buttons = [
         tag("button", kind.upper(), data_save=kind, title=f"Save as {kind.upper()}")
         for kind in ("svg", "png", "pdf")
@@ -112,7 +110,7 @@ def _card(figure: Figure) -> Element:
     )
 
 
-def _verdicts(view: View) -> Iterator[Element]:
+def _verdicts(view: View) -> Iterator[Html]:
     found = [_finding(view, each) for each in findings(view)[:_MOST_FOLDED]]
     unit = tag("p.caption", describe_tests(view.study, view.table("comparisons")))
     counts = {verdict: (view.verdicts == verdict).sum() for verdict in ("ok", "check", "failed")}
@@ -132,7 +130,7 @@ def _verdicts(view: View) -> Iterator[Element]:
     )
 
 
-def _first(items: list[Element], count: int) -> list[Element]:
+def _first(items: list[Html], count: int) -> list[Html]:
     """With the rest folded away."""
     rest = items[count:]
     return (
@@ -140,8 +138,8 @@ def _first(items: list[Element], count: int) -> list[Element]:
     )
 
 
-def _finding(view: View, finding: Finding) -> Element:
-    def chip(change: Change) -> Element:
+def _finding(view: View, finding: Finding) -> Html:
+    def chip(change: Change) -> Html:
         kind = (
             "phase" if change.measure in view.phases else "stage" if change.measure in view.stages else None
         )
@@ -172,16 +170,16 @@ def _finding(view: View, finding: Finding) -> Element:
     )
 
 
-def _unit(view: View) -> Iterator[Element]:
+def _unit(view: View) -> Iterator[Html]:
     yield tag("p.lead", describe_tests(view.study, view.table("comparisons")))
 
 
-def _evidence(view: View) -> Iterator[Element]:
+def _evidence(view: View) -> Iterator[Html]:
     if view.evidence:
         yield tag("p.lead", tag("b", f"Evidence: {view.evidence.kind}. "), view.evidence.trust)
 
 
-def _methods(view: View) -> Iterator[Element]:
+def _methods(view: View) -> Iterator[Html]:
     paragraph = methods_paragraph(view)
     papers = tag("ul.papers", *(tag("li", paper) for paper in papers_cited(paragraph)))
     yield tag("div.card.prose", tag("p", paragraph), tag("h3", "Papers to cite"), papers)
@@ -198,10 +196,13 @@ def _cells(view: View) -> Spec:
     gallery, cells = view.gallery, view.cells
     rows = gallery.rows
     counts = np.nan_to_num(view.column("cells"))
+    looks = {"colour": gallery.colour} | (
+        {} if gallery.chromatin is gallery.colour else {"chromatin": gallery.chromatin}
+    )
 
     def words(name: str) -> Spec:
-        column = cells[name].iloc[rows].astype("category").cat.remove_unused_categories().cat
-        return {"words": column.categories.tolist(), "codes": column.codes.tolist()}
+        codes, distinct = cells[name].array[rows].factorize()
+        return {"words": distinct.tolist(), "codes": codes.tolist()}
 
     return {
         "samples": view.names.tolist(),
@@ -225,7 +226,7 @@ def _cells(view: View) -> Spec:
         "key": gallery.key,
         "sheetColumns": _SHEET_COLUMNS,
         "sheetTiles": _SHEET_TILES,
-        "sheets": _sheets({"colour": gallery.colour, "chromatin": gallery.chromatin}),
+        "sheets": _sheets(looks),
     }
 
 
@@ -244,17 +245,17 @@ def _sheets(looks: dict[str, Tiles]) -> dict[str, list[str]]:
     return sheets
 
 
-def _together(*makers: Callable[[View], Iterable[Element]]) -> Callable[[View], Iterable[Element]]:
+def _together(*makers: Callable[[View], Iterable[Html]]) -> Callable[[View], Iterable[Html]]:
     return lambda view: (element for make in makers for element in make(view))
 
 
 # What comes before and after each section's figures.
-_BEFORE: dict[str, Callable[[View], Iterable[Element]]] = {
+_BEFORE: dict[str, Callable[[View], Iterable[Html]]] = {
     "Findings": _together(auditing.audit_sentence, _verdicts),
     "Comparisons": _unit,
     "Mitosis": _evidence,
 }
-_AFTER: dict[str, Callable[[View], Iterable[Element]]] = {
+_AFTER: dict[str, Callable[[View], Iterable[Html]]] = {
     "Dose response": tables.dose_table,
     "Comparisons": _together(tables.hits_table, tables.comparisons_table),
     "Samples": tables.samples_table,

@@ -1,11 +1,10 @@
 """The page's tables."""
 
 from collections.abc import Iterator
-from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from cyclometry.report.markup import Content, badge, swatch, table, tag
+from cyclometry.report.markup import Content, Html, badge, swatch, table, tag
 from cyclometry.report.view import View
 from cyclometry.report.wording import COUNTS, figures, level, p_value, percent, signed
 from cyclometry.statistics.histogram_model import PARTS
@@ -23,7 +22,7 @@ def _cut(count: int, file: str) -> str:
     )
 
 
-def _measure(name: str) -> Element:
+def _measure(name: str) -> Html:
     return tag("span", swatch(name), name)
 
 
@@ -31,7 +30,7 @@ def _interval(low: str, high: str) -> str:
     return "" if low == "–" else f"{low} to {high}"
 
 
-def samples_table(view: View) -> Iterator[Element]:
+def samples_table(view: View) -> Iterator[Html]:
     columns = {
         phase: [view.column(phase + ending) for ending in ("", "_low", "_high", "_gate_shift")]
         for phase in view.phases
@@ -40,7 +39,7 @@ def samples_table(view: View) -> Iterator[Element]:
 
     densities = [view.column(DENSITY)] * (view.study.readouts[-1].name == DENSITY)
 
-    def fraction(row: int, phase: str) -> Element | str:
+    def fraction(row: int, phase: str) -> str:
         share, low, high, shift = (values[row] for values in columns[phase])
         if np.isnan(share):
             return "–"
@@ -82,7 +81,7 @@ def samples_table(view: View) -> Iterator[Element]:
     )
 
 
-def model_table(view: View) -> Iterator[Element]:
+def model_table(view: View) -> Iterator[Html]:
     parts = [view.column(f"model_{part}") for part in PARTS]
     if np.isfinite(parts[0]).any():
         cv, ratio, drift = (view.column(name) for name in ("g1_cv", "peak_ratio", "drift"))
@@ -110,7 +109,7 @@ def model_table(view: View) -> Iterator[Element]:
         yield table("Fitted fractions and peaks", header, rows, "tnnnnnnn", note)
 
 
-def gates_table(view: View) -> Iterator[Element]:
+def gates_table(view: View) -> Iterator[Html]:
     if gates := view.results.gates:
         rows = [
             [gate.name, gate.scope, figures(gate.value, 4), gate.unit, gate.how] for gate in gates[:MOST_ROWS]
@@ -123,7 +122,7 @@ def gates_table(view: View) -> Iterator[Element]:
         )
 
 
-def comparisons_table(view: View) -> Iterator[Element]:
+def comparisons_table(view: View) -> Iterator[Html]:
     found = view.table("comparisons")
     if found.empty:
         return
@@ -161,7 +160,7 @@ def comparisons_table(view: View) -> Iterator[Element]:
     yield table("Table of comparisons", header, rows, "ttnnnnnnw", note)
 
 
-def hits_table(view: View) -> Iterator[Element]:
+def hits_table(view: View) -> Iterator[Html]:
     found = view.table("hits")
     if len(found) and found["hit"].any():
         label_of = dict(zip(view.names, view.labels, strict=True))
@@ -181,7 +180,7 @@ def hits_table(view: View) -> Iterator[Element]:
         )
 
 
-def dose_table(view: View) -> Iterator[Element]:
+def dose_table(view: View) -> Iterator[Html]:
     found = view.table("dose_response")
     if len(found):
         rows: list[list[Content]] = [
@@ -201,7 +200,7 @@ def dose_table(view: View) -> Iterator[Element]:
         yield table("Table of curves", header, rows, "tttnnnnn", _cut(len(found), "dose_response.csv"))
 
 
-def quality_tables(view: View) -> Iterator[Element]:
+def quality_tables(view: View) -> Iterator[Html]:
     reasons = view.samples["reasons"].tolist()
     doubted = [row for verdict in ("failed", "check") for row in view.order if view.verdicts[row] == verdict]
     if doubted:

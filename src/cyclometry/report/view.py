@@ -1,13 +1,13 @@
 """What the figures and the page read: a results folder, with its samples named, ordered and pooled."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from cyclometry.classification.evidence import mitotic_evidence
 from cyclometry.inputs.wells import natural_key
+from cyclometry.report.gallery import Gallery, stored_gallery
 from cyclometry.results.answers import further_table, study_of
 from cyclometry.results.opened import Results
 from cyclometry.statistics.contrasts import Codes, means_by
@@ -16,9 +16,6 @@ from cyclometry.statistics.dunnett import Numbers
 from cyclometry.statistics.readouts import measured_columns
 from cyclometry.statistics.study import Flags, Words, codes_of, describe_samples, joined, split_by
 from cyclometry.vocabulary import Phase, Role, Stage
-
-if TYPE_CHECKING:
-    from cyclometry.report.gallery import Gallery
 
 _NOT_DESCRIPTIONS = {
     "sample",
@@ -46,6 +43,7 @@ class View:
         self.record = results.record
         self.samples = results.samples
         self._measured = measured_columns(self.samples)
+        self._columns: dict[str, Numbers] = {}
         self.cells = results.cells
         self.lossless = lossless
         """Whether pictures are PNG. The page has JPEG, which keeps it small enough to send."""
@@ -60,9 +58,14 @@ class View:
 
     def column(self, name: str) -> Numbers:
         """Of the samples; NaN where there is no such column."""
-        if name not in self._measured:
-            return np.full(len(self.samples), np.nan)
-        return self._measured[name].to_numpy(float, na_value=np.nan)
+        if name not in self._columns:
+            is_there = name in self._measured
+            self._columns[name] = (
+                self._measured[name].to_numpy(float, na_value=np.nan)
+                if is_there
+                else np.full(len(self.samples), np.nan)
+            )
+        return self._columns[name]
 
     def table(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
@@ -144,9 +147,7 @@ class View:
         return means_by(arms[first], means_by(unit, values[kept]), len(self.arms))
 
     @cached_property
-    def gallery(self) -> "Gallery":
-        from cyclometry.report.gallery import stored_gallery
-
+    def gallery(self) -> Gallery:
         return stored_gallery(self.results)
 
     def _first_words(self) -> Words:

@@ -1,10 +1,14 @@
 """The tables that a results folder has only when the experiment calls for them."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 import pandas as pd
 
 from cyclometry.results.audit import AUDIT_TABLES
 from cyclometry.results.opened import Results
 from cyclometry.results.record import RunRecord
+from cyclometry.results.tables import write_twins
 from cyclometry.statistics import analysis
 from cyclometry.statistics.study import Study, group_column, plan_study
 
@@ -15,6 +19,17 @@ FURTHER_TABLES = (*analysis.TABLES, HISTOGRAMS, MARKERS, DEPTH, *AUDIT_TABLES)
 def further_table(results: Results, name: str) -> pd.DataFrame:
     """Without rows or columns if the folder does not have it."""
     return results.table(name) if (results.folder / f"{name}.parquet").is_file() else pd.DataFrame()
+
+
+def replace_further_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    """Write those that are among `tables`, and delete what an earlier run wrote of the others."""
+    for name in FURTHER_TABLES:
+        if name in tables:
+            write_twins(folder, name, tables[name])
+        # A CSV file without its twin is the user's own.
+        elif (stale := folder / f"{name}.parquet").exists():
+            stale.with_suffix(".csv").unlink(missing_ok=True)
+            stale.unlink()
 
 
 def study_of(samples: pd.DataFrame, record: RunRecord) -> Study:

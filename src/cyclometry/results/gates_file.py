@@ -1,5 +1,6 @@
 """gates.toml: [found] is rewritten by every run; [set] is the user's, and no run touches it."""
 
+import json
 import math
 import tomllib
 from collections.abc import Iterable
@@ -28,8 +29,6 @@ _TEMPLATE = """\
 
 
 def write_gates(path: Path, gates: Iterable[Gate]) -> None:
-    document = tomlkit.parse(read_text_and_values(path)[0] if path.exists() else _TEMPLATE)
-    document.pop("found", None)
     # [found] is written as text, since tomlkit takes seconds over the thousands of gates of a screen.
     lines = ["[found]"]
     scopes: dict[str, list[Gate]] = {}
@@ -40,7 +39,21 @@ def write_gates(path: Path, gates: Iterable[Gate]) -> None:
         for gate in scopes[scope]:
             entries = f"value = {gate.value!r}, unit = {_quoted(gate.unit)}, how = {_quoted(gate.how)}"
             lines.append(f"{gate.name} = {{ {entries}{', portable = true' * gate.portable} }}")
-    write_text(path, "\n".join([tomlkit.dumps(document).rstrip(), "", *lines, ""]))
+    write_text(
+        path, "\n".join([(_without_found(path) if path.exists() else _TEMPLATE).rstrip(), "", *lines, ""])
+    )
+
+
+def _without_found(path: Path) -> str:
+    text, values = read_text_and_values(path)
+    values.pop("found", None)
+    # Nearly always the user's part comes first, and tomlkit is spared the rest.
+    before = text.partition("\n[found]\n")[0]
+    if tomllib.loads(before) == values:
+        return before
+    document = tomlkit.parse(text)
+    document.pop("found", None)
+    return tomlkit.dumps(document)
 
 
 def read_gates(path: Path) -> list[Gate]:
@@ -138,4 +151,5 @@ def read_text_and_values(path: Path) -> tuple[str, dict[str, Any]]:
 
 
 def _quoted(text: str) -> str:
-    return tomlkit.string(text).as_string()
+    """A JSON string is a TOML string."""
+    return json.dumps(text, ensure_ascii=False)

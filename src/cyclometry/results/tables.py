@@ -15,19 +15,35 @@ SPREADSHEET_ROWS = 1_048_575
 _FORMULA = r"^(\s*[=@]|\s*[+-].*[^\d.])"
 
 
+def write_twins(folder: Path, name: str, frame: pd.DataFrame) -> None:
+    """As Parquet and, unless it is too long for a spreadsheet, as CSV."""
+    table = _as_arrow(frame)
+    _write_parquet(folder / f"{name}.parquet", table)
+    if len(table) <= SPREADSHEET_ROWS:
+        _write_csv(folder / f"{name}.csv", table)
+    else:
+        (folder / f"{name}.csv").unlink(missing_ok=True)
+
+
 def write_parquet(path: Path, frame: pd.DataFrame) -> None:
-    table = pa.Table.from_pandas(frame, preserve_index=False)
-    words = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-    with atomically(path) as draft:
-        pq.write_table(table, draft, use_dictionary=words)
+    _write_parquet(path, _as_arrow(frame))
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    """A table too long for a spreadsheet is left to its Parquet twin."""
-    if len(frame) > SPREADSHEET_ROWS:
-        path.unlink(missing_ok=True)
-        return
-    table = pa.Table.from_pandas(frame, preserve_index=False)
+    _write_csv(path, _as_arrow(frame))
+
+
+def _as_arrow(frame: pd.DataFrame) -> pa.Table:
+    return pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+
+
+def _write_parquet(path: Path, table: pa.Table) -> None:
+    words = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    with atomically(path) as draft:
+        pq.write_table(table, draft, use_dictionary=words, write_statistics=False)
+
+
+def _write_csv(path: Path, table: pa.Table) -> None:
     names = _as_text(pa.array(table.column_names)).to_pylist()
     table = pa.table([_for_spreadsheet(column) for column in table.columns], names=names)
     with atomically(path) as draft, draft.open("wb") as file:
@@ -36,13 +52,13 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
         pyarrow.csv.write_csv(table, file)
 
 
-def _for_spreadsheet(column: pa.ChunkedArray) -> pa.Array:
-    array = column.combine_chunks()
-    if pa.types.is_dictionary(array.type):
+def _for_spreadsheet(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    if pa.types.is_dictionary(column.type):
+        array = column.combine_chunks()
         return _for_spreadsheet(pa.chunked_array([array.dictionary])).take(array.indices)
-    if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
-        return _as_text(array)
-    return array
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        return _as_text(column)
+    return column
 
 
 def _as_text(words: pa.Array) -> pa.Array:

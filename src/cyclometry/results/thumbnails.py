@@ -41,30 +41,48 @@ class Thumbnails:
         labels, pixels, outlines, side_um = map(np.concatenate, zip(*arrays, strict=True))
         return cls(labels, parts[0].channels, pixels, outlines, side_um)
 
-    def save(self, path: Path) -> None:
-        """As bytes between each picture's own darkest and brightest value."""
+    def packed(self) -> "PackedThumbnails":
         low, high = (bound(self.pixels, axis=(2, 3), keepdims=True) for bound in (np.min, np.max))
         step = np.maximum(high - low, 1e-30) / 255
+        levels = self.pixels - low
+        levels /= step
+        levels += 0.5
+        outlines = np.packbits(self.outlines, axis=2)
+        return PackedThumbnails(
+            self.labels, np.array(self.channels), levels.astype(np.uint8), low, step, outlines, self.side_um
+        )
+
+    def save(self, path: Path) -> None:
         with atomically(path) as draft:
-            np.savez(
-                draft,
-                labels=self.labels,
-                channels=np.array(self.channels),
-                pixels=((self.pixels - low) / step + 0.5).astype(np.uint8),
-                low=low,
-                step=step,
-                outlines=np.packbits(self.outlines, axis=2),
-                side_um=self.side_um,
-            )
+            np.savez(draft, **vars(self.packed()))
 
     @classmethod
     def load(cls, path: Path) -> "Thumbnails":
+        stored = PackedThumbnails.load(path)
+        pixels = stored.pixels * stored.step + stored.low
+        return cls(stored.labels, tuple(stored.channels.tolist()), pixels, stored.inside(), stored.side_um)
+
+
+@dataclass(frozen=True)
+class PackedThumbnails:
+    """Thumbnails as they are stored. A raw value is `pixels * step + low`, by picture and channel."""
+
+    labels: Labels
+    channels: NDArray[np.str_]
+    pixels: NDArray[np.uint8]
+    low: FloatImage
+    step: FloatImage
+    outlines: NDArray[np.uint8]
+    """Eight pixels to a byte."""
+    side_um: FloatImage
+
+    def inside(self) -> Mask:
+        return np.unpackbits(self.outlines, axis=2, count=self.pixels.shape[3]).view(bool)
+
+    @classmethod
+    def load(cls, path: Path) -> "PackedThumbnails":
         with np.load(path, allow_pickle=False) as stored:
-            pixels = stored["pixels"] * stored["step"] + stored["low"]
-            outlines = np.unpackbits(stored["outlines"], axis=2, count=pixels.shape[3]).astype(bool)
-            return cls(
-                stored["labels"], tuple(stored["channels"].tolist()), pixels, outlines, stored["side_um"]
-            )
+            return cls(**stored)
 
 
 def worth_keeping(rows: pd.DataFrame, roles: list[str], budget: int) -> pd.DataFrame:
@@ -101,21 +119,25 @@ def cut_thumbnails(
         np.rint((rows[column].to_numpy()[:, None] + offsets_um) / step).astype(np.int64)
         for column, step in (("y_um", spacing_um[1]), ("x_um", spacing_um[2]))
     )
-    outside = ((y < 0) | (y >= height))[:, :, None] | ((x < 0) | (x >= width))[:, None, :]
-    within_plane = y.clip(0, height - 1)[:, :, None] * width + x.clip(0, width - 1)[:, None, :]
-    z = np.rint(rows["z_um"].to_numpy() / spacing_um[0]).astype(np.int64)
+    z = np.rint(rows["z_um"].to_numpy() / spacing_um[0]).astype(np.int64).clip(0, depth - 1)
+    lines, columns = y.clip(0, height - 1), x.clip(0, width - 1)
+    places = ((z[:, None] * height + lines) * width)[:, :, None] + columns[:, None, :]
 
     def section(image: RawImage, dz: int = 0) -> RawImage:
-        planes = (z + dz).clip(0, depth - 1)[:, None, None]
-        return np.asarray(image.take(planes * (height * width) + within_plane))
+        planes = ((z + dz).clip(0, depth - 1) - z)[:, None, None]
+        return np.asarray(image.take(places + planes * (height * width) if dz else places))
 
     pictures = {role: section(image) for role, image in channels.items()}
     if depth > 1:
         chromatin = channels[nuclear_roles(channels)[0]]
         reach = np.unique(np.rint(np.linspace(-0.35, 0.35, 7) * diameter_um / spacing_um[0]).astype(int))
         pictures[PROJECTION] = np.max([section(chromatin, dz) for dz in reach], axis=0)
-    pixels = np.stack(list(pictures.values()), axis=1).astype(np.float32)
-    pixels = np.where(outside[:, None], pixels.min(axis=(2, 3), keepdims=True), pixels)
+    pixels = np.stack(list(pictures.values()), axis=1, dtype=np.float32)
     numbers = rows["label"].to_numpy(np.int32)
-    outlines = (section(labels) == numbers[:, None, None]) & ~outside
+    outlines = section(labels) == numbers[:, None, None]
+    at_edge = ((y != lines) | (x != columns)).any(axis=1)
+    outside = (y != lines)[at_edge, :, None] | (x != columns)[at_edge, None, :]
+    partial = pixels[at_edge]
+    pixels[at_edge] = np.where(outside[:, None], partial.min(axis=(2, 3), keepdims=True), partial)
+    outlines[at_edge] &= ~outside
     return Thumbnails(numbers, tuple(map(str, pictures)), pixels, outlines, side_um.astype(np.float32))

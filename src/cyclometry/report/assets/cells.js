@@ -44,6 +44,7 @@ function build() {
     tiles: make("div", { className: "tiles" }),
     about: make("p", { className: "caption" }),
   };
+  parts.look.hidden = !data.sheets.chromatin;
   const length = [1, 2, 5, 10, 20, 50, 100, 200].findLast((um) => um <= data.sideUm) ?? data.sideUm;
   const bar = make("i", { style: `width:${(TILE * length) / data.sideUm}px` });
   const close = make("button", { className: "close", ariaLabel: "Close", onclick: () => dialog.close() }, "×");
@@ -126,7 +127,7 @@ function show({ sample, arm, phase, stage }) {
   const named = data.labels.indexOf(arm);
   parts.where.value = one >= 0 ? `sample ${one}` : pooled >= 0 ? `arm ${pooled}` : named >= 0 ? `sample ${named}` : "";
   parts.call.value = data.stages.includes(stage) ? stage : stage ? "M" : data.phases.includes(phase) ? phase : "";
-  parts.look.value = stage || phase === "M" ? "chromatin" : "colour";
+  parts.look.value = data.sheets.chromatin && (stage || phase === "M") ? "chromatin" : "colour";
   fill();
   dialog.showModal();
 }

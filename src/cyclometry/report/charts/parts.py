@@ -5,6 +5,7 @@ from math import isfinite
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cyclometry.report.figure import CHOICE, Spec
 from cyclometry.report.palette import SERIES, colour_of
@@ -23,6 +24,12 @@ def rows(**columns: Any) -> list[Spec]:
 
 def plain(value: Any) -> Any:
     """As JSON takes it."""
+    if getattr(value, "ndim", 0) == 1:
+        array = np.asarray(value)
+        if array.dtype.kind in "biuU":
+            return array.tolist()
+        if array.dtype.kind == "f" and len(array) > 20:
+            return _rounded(array.astype(float))
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, list | tuple | range):
@@ -30,6 +37,16 @@ def plain(value: Any) -> Any:
     if isinstance(value, float):
         return float(f"{value:.4g}") if isfinite(value) else None
     return value
+
+
+def _rounded(values: NDArray[np.float64]) -> list[Any]:
+    """To four significant figures. Powers of ten are exact only from one upwards, so both are kept so."""
+    finite = np.isfinite(values)
+    digits = 3 - np.floor(np.log10(np.where(finite, np.maximum(np.abs(values), 1e-18), 1)))
+    up, down = 10 ** np.maximum(digits, 0), 10 ** np.maximum(-digits, 0)
+    rounded = (np.rint(values * up / down) * down / up).astype(object)
+    rounded[~finite] = None
+    return list(rounded)
 
 
 def data(records: Iterable[Spec]) -> Spec:
