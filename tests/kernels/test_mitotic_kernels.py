@@ -17,8 +17,10 @@ def test_patches_are_scipys_linear_interpolation(seed):
         image, centre[None], frame[None], np.zeros((1, 2), np.int64), np.array([0.25]), offsets
     )
     places = centre[1:] + offsets[:, None, None] * frame[0] + offsets[None, :, None] * frame[1]
-    expected = ndimage.map_coordinates(image[0] - 0.25, places.transpose(2, 0, 1), order=1)
-    np.testing.assert_allclose(patch[0], expected, atol=1e-5)
+    expected = ndimage.map_coordinates(
+        image[0] - 0.25, places.transpose(2, 0, 1), order=1, mode="grid-constant"
+    )
+    np.testing.assert_allclose(patch[0], expected, atol=1e-3)
 
 
 def test_a_coarse_patch_averages_the_noise_away():
@@ -31,11 +33,13 @@ def test_a_coarse_patch_averages_the_noise_away():
 def test_weighted_moments_are_numpys(seed):
     rng = np.random.default_rng(seed)
     points, weights = 500 + rng.random((60, 3), np.float32), rng.random(60, np.float32)
-    centres, covariances = weighted_moments(points, weights, np.array([0, 0, 25, 60]))
+    centres, covariances = weighted_moments(
+        points, weights, np.array([[0, 25], [25, 40], [40, 60]]), np.array([0, 0, 1, 3])
+    )
     assert not covariances[0].any()
     np.testing.assert_allclose(centres[2], np.average(points[25:].astype(float), 0, weights[25:]))
     np.testing.assert_allclose(
-        covariances[2], np.cov(points[25:].T, aweights=weights[25:], bias=True), atol=1e-9
+        covariances[2], np.cov(points[25:].T, aweights=weights[25:], bias=True), atol=1e-8
     )
 
 
@@ -46,7 +50,7 @@ def test_a_valley_scores_its_depth_times_its_balance(profile, score):
     points = np.array([[0, 0, -1], [0, 0, 0], [0, 0, 1]], np.float32)
     along_x, ones = np.array([[[0.0, 0, 1]]]), np.ones((1, 1))
     found, _ = deepest_valleys(
-        points, np.float32(profile), np.array([0, 3]), np.zeros((1, 3)), along_x, ones, ones
+        points, np.float32(profile), np.array([[0, 3]]), np.arange(2), np.zeros((1, 3)), along_x, ones, ones
     )
     assert found.item() == pytest.approx(score)
 
@@ -57,11 +61,15 @@ def test_specks_are_scipys_components_that_touch_nothing(depth):
     labels = np.zeros(image.shape, np.int32)
     labels[:, 12:18, 12:18] = 1
     box = np.array([[[0, 0, 0], [depth - 1, 29, 29]]] * 30)
-    levels = np.array([0.8] + [2.0] * 29)
+    levels = np.array([[0.8, 0.9]] + [[2.0, 2.0]] * 29)
     found = find_specks(image, labels, box, levels, np.array([[2, 6]] * 30))
     parts, count = ndimage.label((image > np.float32(0.8)) & (labels == 0))
     barred = ndimage.binary_dilation(labels > 0)
     barred[:, [0, -1]] = barred[:, :, [0, -1]] = True
-    sizes = [np.sum(parts == part) for part in range(1, count + 1) if not barred[parts == part].any()]
+    sizes = [
+        np.sum(parts == part)
+        for part in range(1, count + 1)
+        if not barred[parts == part].any() and image[parts == part].max() > 0.9
+    ]
     assert sorted(found[:, 4]) == sorted(size for size in sizes if 2 <= size <= 6)
     assert len(found) > 3

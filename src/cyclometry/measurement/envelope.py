@@ -7,6 +7,7 @@ fringe). Inside an envelope the two fade together, however blurred the image and
 import cv2
 import numpy as np
 
+from cyclometry.cores import in_parallel
 from cyclometry.kernels.texture import compact
 from cyclometry.measurement.outlined import Outlined
 from cyclometry.measurement.shape import Columns
@@ -41,8 +42,9 @@ def measure_envelope(field: Outlined) -> Columns:
         "core": between(nuclei, CORE_FROM, 1e6),
         "fringe": between(nuclei, FRINGE_FROM, FRINGE_TO).joined(between(rim, FRINGE_FROM, FRINGE_TO)),
     }
+    wanted = [(role, name) for role in (field.chromatin_role, *reporters) for name in zones]
+    levels = in_parallel(lambda each: zones[each[1]].midmean(field.channels[each[0]]), wanted)
     return {
-        f"{role}_{name}": (zone.midmean(field.channels[role]) - field.background(role)) / field.gains[role]
-        for role in (field.chromatin_role, *reporters)
-        for name, zone in zones.items()
+        f"{role}_{name}": (level - field.background(role)) / field.gains[role]
+        for (role, name), level in zip(wanted, levels, strict=True)
     }

@@ -28,14 +28,10 @@ def count_micronuclei(field: Outlined) -> Values:
     )
     dimensions = 2 if len(field.labels) == 1 else 3
     sizes = np.outer(field.nuclei.sizes, np.array([SMALLEST, LARGEST]) ** dimensions)
-    levels = floor + np.maximum(_EDGE * bright, _LEAST_SIGNAL_TO_NOISE * noise)
-    found = find_specks(
-        field.chromatin,
-        field.labels,
-        boxes,
-        levels,
-        np.maximum(sizes, _FEWEST_VOXELS[dimensions]).astype(np.int64),
-    )
+    edge = np.maximum(_EDGE * bright, _LEAST_SIGNAL_TO_NOISE * noise)
+    levels = floor[:, None] + np.column_stack([edge, _FAINTEST * bright])
+    sizes = np.maximum(sizes, _FEWEST_VOXELS[dimensions]).astype(np.int64)
+    found = find_specks(field.chromatin, field.labels, boxes, levels, sizes)
 
     hosts, places_um = found[:, 0].astype(np.intp), found[:, 1:4] * spacing
     peak = (found[:, 5] - floor[hosts]) / np.maximum(bright[hosts], 1e-9)
@@ -43,11 +39,7 @@ def count_micronuclei(field: Outlined) -> Values:
         np.linalg.norm(places_um - shapes.centres_px[hosts] * spacing, axis=1)
         - shapes.diameters_um[hosts] / 2
     )
-    kept = (
-        (peak > _FAINTEST)
-        & (peak < _BRIGHTEST)
-        & (gaps < (REACH_DIAMETERS + 0.15) * shapes.diameters_um[hosts])
-    )
+    kept = (peak < _BRIGHTEST) & (gaps < (REACH_DIAMETERS + 0.15) * shapes.diameters_um[hosts])
     hosts, places_um, gaps = hosts[kept], places_um[kept], gaps[kept]
     if len(hosts) > 1:
         from scipy.spatial import KDTree

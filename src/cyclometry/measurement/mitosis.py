@@ -5,6 +5,7 @@ Nothing is decided here. The groups are offers, which `classification` takes up 
 
 import numpy as np
 
+from cyclometry.cores import side_by_side
 from cyclometry.image import Mask, Values
 from cyclometry.kernels.geometry import moments
 from cyclometry.kernels.neighbourhood import Indices
@@ -29,13 +30,14 @@ _LEAST_FILL = 0.55
 def measure_mitosis(field: Outlined) -> Columns:
     if field.chromatin_role not in (*CHROMATIN_ROLES, "nuclei"):
         return {}
-    columns = measure_looks(field)
+    columns, chromatin, micronuclei = side_by_side(
+        lambda: measure_looks(field), lambda: weigh_chromatin(field), lambda: count_micronuclei(field)
+    )
     unusual = 1 - columns["looks_interphase"]
-    chromatin = weigh_chromatin(field)
     thorough = (unusual > 0.15) | (Role.MPM2 in field.channels)
     columns["misalignment"], columns["pairing"] = plate_scores(chromatin, thorough)
     columns["diameter_px"] = field.shapes.diameters_um / field.spacing_um[2]
-    columns["micronuclei_seen"] = count_micronuclei(field)
+    columns["micronuclei_seen"] = micronuclei
 
     spacing = np.array(field.spacing_um)
     centres, covariances, _ = moments(field.nuclei.indices, field.nuclei.starts, *field.labels.shape[1:])

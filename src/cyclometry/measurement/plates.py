@@ -1,13 +1,13 @@
 """How far chromatin is from one plate, and how much it looks like two (after Slattery et al. 2012)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
 from cyclometry.image import FloatImage, Mask, Spacing, Values
 from cyclometry.kernels.neighbourhood import Indices
-from cyclometry.kernels.plates import deepest_valleys, weighted_moments
+from cyclometry.kernels.plates import deepest_valleys, place_voxels, weighted_moments
 from cyclometry.measurement.outlined import Outlined
 
 FAINTEST_SHARE = 0.25
@@ -35,17 +35,27 @@ class Chromatin:
 
     points_um: FloatImage
     weights: FloatImage
+    spans: Indices
+    """Each mass's first voxel and its end."""
     starts: Indices
+    """Each group's first span."""
     spacing_um: Spacing
     flat: bool
 
     def grouped(self, members: Indices, group_starts: Indices) -> "Chromatin":
         """The masses `members[group_starts[n] : group_starts[n + 1]]` as one, for each group."""
-        sizes = np.diff(self.starts)[members]
+        return replace(self, spans=self.spans[members], starts=group_starts)
+
+    def only(self, groups: Indices) -> "Chromatin":
+        sizes = np.diff(self.starts)[groups]
         starts = np.concatenate([[0], np.cumsum(sizes)])
-        voxels = np.repeat(self.starts[members] - starts[:-1], sizes) + np.arange(starts[-1])
-        points = self.points_um.take(voxels, axis=0)
-        return Chromatin(points, self.weights[voxels], starts[group_starts], self.spacing_um, self.flat)
+        return self.grouped(
+            np.repeat(self.starts[groups] - starts[:-1], sizes) + np.arange(starts[-1]), starts
+        )
+
+    @property
+    def voxels(self) -> tuple[FloatImage, FloatImage, Indices, Indices]:
+        return self.points_um, self.weights, self.spans, self.starts
 
 
 def weigh_chromatin(field: Outlined) -> Chromatin:
@@ -54,12 +64,11 @@ def weigh_chromatin(field: Outlined) -> Chromatin:
     peak = masses.quantile(field.ordered[role], 0.98) - floor
     weights = masses.values(field.channels[role]) - masses.each(floor + FAINTEST_SHARE * peak)
     points = np.empty((len(weights), 3), np.float32)
-    lines, points[:, 2] = np.divmod(masses.indices, field.labels.shape[2])
-    flat = len(field.labels) == 1
-    points[:, 0], points[:, 1] = (0, lines) if flat else np.divmod(lines, field.labels.shape[1])
-    for axis, step_um in enumerate(field.spacing_um):
-        points[:, axis] *= step_um
-    return Chromatin(points, np.maximum(weights, 0, out=weights), masses.starts, field.spacing_um, flat)
+    depth, height, width = field.labels.shape
+    place_voxels(masses.indices, height, width, np.array(field.spacing_um, np.float64), points)
+    spans = np.column_stack([masses.starts[:-1], masses.starts[1:]])
+    np.maximum(weights, 0, out=weights)
+    return Chromatin(points, weights, spans, np.arange(len(spans) + 1), field.spacing_um, flat=depth == 1)
 
 
 def plate_scores(chromatin: Chromatin, thorough: Mask | bool = True) -> tuple[Values, Values]:
@@ -69,8 +78,10 @@ def plate_scores(chromatin: Chromatin, thorough: Mask | bool = True) -> tuple[Va
     any projection, less any valley that crosses it, times how squarely the two halves face each other.
     Where not `thorough`, which suits plain interphase nuclei, only the projection on the longest axis is tried.
     """
+    if len(chromatin.starts) == 1:
+        return np.empty(0), np.empty(0)
     spacing = np.array(chromatin.spacing_um)
-    centres, covariances = weighted_moments(chromatin.points_um, chromatin.weights, chromatin.starts)
+    centres, covariances = weighted_moments(*chromatin.voxels)
     axes = slice(1 if chromatin.flat else 0, 3)
     unblurred = covariances + np.diag(spacing**2 / 12)
     blur = (_AXIAL_BLUR_PLANES * spacing[0]) ** 2
@@ -85,9 +96,7 @@ def plate_scores(chromatin: Chromatin, thorough: Mask | bool = True) -> tuple[Va
     spreads[:, 1:] *= np.reshape(thorough, (-1, 1))
     # Bins finer than the voxels would find the gaps between them.
     least_steps = np.linalg.norm(directions * spacing, axis=2)
-    valleys, places = deepest_valleys(
-        chromatin.points_um, chromatin.weights, chromatin.starts, centres, directions, spreads, least_steps
-    )
+    valleys, places = deepest_valleys(*chromatin.voxels, centres, directions, spreads, least_steps)
     rows, ways = np.arange(len(valleys)), valleys.argmax(axis=1)
     across = directions[rows, ways]
     # A ring of chromosomes has a valley in every direction, and two plates in one alone.
@@ -97,18 +106,14 @@ def plate_scores(chromatin: Chromatin, thorough: Mask | bool = True) -> tuple[Va
     )
     cuts = places[rows, ways] + np.sum(across * centres, axis=1)
     split = np.flatnonzero(pairing > 0.05)
-    pairing[split] *= _facing(chromatin.grouped(split, np.arange(len(split) + 1)), across[split], cuts[split])
+    pairing[split] *= _facing(chromatin.only(split), np.column_stack([across, cuts])[split])
     return misalignment, pairing
 
 
-def _facing(chromatin: Chromatin, across: Values, cuts: Values) -> Values:
+def _facing(chromatin: Chromatin, divides: Values) -> Values:
     """One if both halves are plates that face each other, and zero if either points at the other."""
-    sizes = np.diff(chromatin.starts)
-    along = np.einsum("ij,ij->i", chromatin.points_um, np.repeat(across.astype(np.float32), sizes, axis=0))
-    beyond = along > np.repeat(cuts, sizes)
     (one, one_spread), (other, other_spread) = (
-        weighted_moments(chromatin.points_um, chromatin.weights * side, chromatin.starts)
-        for side in (beyond, ~beyond)
+        weighted_moments(*chromatin.voxels, side) for side in (divides, -divides)
     )
     line = (one - other) / np.maximum(np.linalg.norm(one - other, axis=1, keepdims=True), 1e-9)
     ratios = []

@@ -4,13 +4,16 @@ Reporters are often imaged in a second pass and come out shifted. Only some nucl
 match is judged by mutual information, over the reporter's own foreground alone.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 from scipy.special import xlogy
 
+from cyclometry.cores import in_parallel
 from cyclometry.image import FloatImage, RawImage, Spacing, Values
 from cyclometry.kernels.histograms import interpolate, joint_histogram
 
@@ -37,12 +40,16 @@ def find_shifts(
     binning = max(int(diameter_um / spacing_um[2] / _VOXELS_PER_DIAMETER), 1)
     scale = np.array([1, binning, binning])
     reach = REACH_DIAMETERS * diameter_um / (scale * spacing_um)
-    fixed = _reduce(chromatin, binning)
-    shifts = {}
-    for role, image in reporters.items():
-        moving = _reduce(image, binning)
-        matchable = fixed.has_signal and moving.has_signal
-        shifts[role] = scale * _match(fixed.levels, moving.levels, reach) if matchable else np.zeros(3)
+    fixed, *moving = in_parallel(lambda image: _reduce(image, binning), [chromatin, *reporters.values()])
+    lit = {role: image for role, image in zip(reporters, moving, strict=True) if image.has_signal}
+    shifts = {role: np.zeros(3) for role in reporters}
+    if fixed.has_signal and lit:
+        reach = np.minimum(reach, np.array(fixed.levels.shape) // 3)
+        overlap = _overlap_finder(fixed.levels, reach)
+        found = in_parallel(
+            lambda one: _match(fixed.levels, one.levels, overlap(one.levels), reach), lit.values()
+        )
+        shifts |= {role: scale * shift for role, shift in zip(lit, found, strict=True)}
     return shifts
 
 
@@ -77,8 +84,7 @@ def _reduce(image: RawImage, binning: int) -> _Reduced:
     return _Reduced(np.sqrt(small.clip(0, 1, out=small), out=small), has_signal)
 
 
-def _match(fixed: FloatImage, moving: FloatImage, reach: Values) -> Values:
-    reach = np.minimum(reach, np.array(fixed.shape) // 3)
+def _match(fixed: FloatImage, moving: FloatImage, guess: Values, reach: Values) -> Values:
     grey = (moving * 255).astype(np.uint8).reshape(-1, moving.shape[2])
     lit = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1]
     # The foreground is grown a little, because its edge is what tells where a nucleus is.
@@ -92,10 +98,14 @@ def _match(fixed: FloatImage, moving: FloatImage, reach: Values) -> Values:
     points = np.clip(places + jitter, 0, np.array(moving.shape) - 1)
     rows = (interpolate(moving, points, np.zeros(3)) * (_BINS - 1e-6)).astype(np.int64)
 
-    def information(shift: Values) -> float:
-        return _mutual_information(joint_histogram(rows, interpolate(fixed, points, shift), _BINS))
+    known: dict[bytes, float] = {}
 
-    best = max((np.zeros(3), _best_overlap(fixed, moving, reach)), key=information)
+    def information(shift: Values) -> float:
+        if (key := shift.tobytes()) not in known:
+            known[key] = _mutual_information(joint_histogram(rows, interpolate(fixed, points, shift), _BINS))
+        return known[key]
+
+    best = max((np.zeros(3), guess), key=information)
     score = information(best)
     moves = [way * axis for axis in np.eye(3)[reach > 0] for way in (1, -1)]
     for step in (1.0, 0.5, 0.25, 0.125, 0.0625):
@@ -109,16 +119,23 @@ def _match(fixed: FloatImage, moving: FloatImage, reach: Values) -> Values:
     return best
 
 
-def _best_overlap(fixed: FloatImage, moving: FloatImage, reach: Values) -> Values:
+def _overlap_finder(fixed: FloatImage, reach: Values) -> Callable[[FloatImage], Values]:
     """The coarse step: every shift at once, by correlation, on every other voxel in the plane."""
     stride = np.array([1, 2, 2])
-    fixed, moving = fixed[:, ::2, ::2], moving[:, ::2, ::2] ** 2
     limits = (reach // stride).astype(int)
-    shape = [fft.next_fast_len(int(size), real=True) for size in fixed.shape + limits]
-    spectra = [fft.rfftn(image - image.mean(axis=(1, 2), keepdims=True), shape) for image in (fixed, moving)]
-    correlation = fft.irfftn(spectra[0] * spectra[1].conj(), shape)
-    near = correlation[np.ix_(*(np.arange(-limit, limit + 1) for limit in limits))]
-    return np.asarray((np.unravel_index(near.argmax(), near.shape) - limits) * stride, np.float64)
+    shape = [fft.next_fast_len(int(size), real=True) for size in fixed[:, ::2, ::2].shape + limits]
+
+    def spectrum(image: FloatImage) -> NDArray[np.complex64]:
+        return np.asarray(fft.rfftn(image - image.mean(axis=(1, 2), keepdims=True), shape))
+
+    of_fixed = spectrum(fixed[:, ::2, ::2])
+
+    def best_overlap(moving: FloatImage) -> Values:
+        correlation = fft.irfftn(of_fixed * spectrum(moving[:, ::2, ::2] ** 2).conj(), shape)
+        near = correlation[np.ix_(*(np.arange(-limit, limit + 1) for limit in limits))]
+        return np.asarray((np.unravel_index(near.argmax(), near.shape) - limits) * stride, np.float64)
+
+    return best_overlap
 
 
 def _mutual_information(counts: Values) -> float:
