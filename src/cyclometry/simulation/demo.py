@@ -1,7 +1,8 @@
-"""Two small simulated experiments, written as a microscope and its user would leave them."""
+"""Small simulated experiments, written as a microscope and its user would leave them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from cyclometry.files import atomically, write_text
 from cyclometry.settings import Sensor
 from cyclometry.simulation.recipe import Look, Optics, Population
 from cyclometry.simulation.scene import Scene, simulate_scene
+from cyclometry.simulation.tables import simulate_cells
 from cyclometry.simulation.truth import true_fractions
 from cyclometry.vocabulary import Phase, Role, Stage
 
@@ -19,9 +21,11 @@ _CHANNEL_NAMES: Mapping[str, str] = {
     Role.DNA: "DAPI",
     Role.EDU: "EdU",
     Role.PH3: "pH3",
+    Role.MPM2: "MPM-2",
     Role.HISTONE: "H2B",
     Role.GEMININ: "Geminin",
     Role.CDT1: "Cdt1",
+    "gh2ax": "gH2AX",
 }
 _NO_SPINDLE: Mapping[str, float] = {Stage.PROPHASE: 0.04, Stage.PROMETAPHASE: 0.9, Stage.METAPHASE: 0.06}
 
@@ -40,6 +44,17 @@ _COLUMNS = (
 _ROWS = "BCD"
 _OUT_OF_FOCUS = "D10"
 _PLATE_OPTICS = Optics(blur_um=0.6, shading=0.2)
+
+_ON_COVERSLIP = {
+    "DMSO": Population({"G1": 0.5, "S": 0.27, "G2": 0.15, "M": 0.08}, micronucleated=0.01, misaligned=0.05),
+    # An inhibitor of CENP-E, without which some chromosomes never reach the plate.
+    "GSK923295": Population(
+        {"G1": 0.33, "S": 0.22, "G2": 0.15, "M": 0.3},
+        {Stage.PROPHASE: 0.06, Stage.PROMETAPHASE: 0.3, Stage.METAPHASE: 0.6, Stage.ANAPHASE: 0.04},
+        micronucleated=0.12,
+        misaligned=0.9,
+    ),
+}
 
 _POSITIONS = (1, 2, 3)
 _TUMOUR_ON_DAY = {
@@ -82,11 +97,17 @@ class Experiment:
 @dataclass(frozen=True)
 class Demo:
     plate: Experiment
+    mitosis: Experiment
     tumour: Experiment
 
 
 def write_demo(folder: Path, seed: int = 0) -> Demo:
-    return Demo(write_plate(folder / "plate", seed), write_tumour(folder / "tumour", seed))
+    write_table(folder / "Nuclei.csv", seed)
+    return Demo(
+        write_plate(folder / "plate", seed),
+        write_mitosis(folder / "mitosis", seed),
+        write_tumour(folder / "tumour", seed),
+    )
 
 
 def write_plate(folder: Path, seed: int = 0) -> Experiment:
@@ -112,6 +133,48 @@ def write_plate(folder: Path, seed: int = 0) -> Experiment:
             control = "yes" if treatment == "DMSO" else "no"
             sheet.append({"well": well, "treatment": treatment, "dose": f"{dose} nM", "control": control})
     return _finish(folder, pd.DataFrame(sheet), None, fractions)
+
+
+def write_mitosis(folder: Path, seed: int = 0) -> Experiment:
+    """Two fields of a control and of a drug, from four repeats, with label images as another tool leaves them."""
+    rng = np.random.default_rng(seed)
+    sheet, fractions = [], {}
+    for (treatment, population), repeat, field in product(_ON_COVERSLIP.items(), (1, 2, 3, 4), (1, 2)):
+        scene = simulate_scene(
+            (544, 544),
+            (0.65, 0.65),
+            cells=125,
+            roles=(Role.DNA, Role.MPM2, Role.EDU),
+            population=population,
+            look=Look(separation=1.6),
+            seed=int(rng.integers(2**31)),
+        )
+        # The further marker is γH2AX, which forms foci in S as EdU does.
+        scene.channels["gh2ax"] = scene.channels.pop(Role.EDU)
+        stem = f"{treatment}_repeat{repeat}_field{field}"
+        name = f"{stem}.ome.tif"
+        write_scene(folder / "images" / name, scene)
+        with atomically(folder / "masks" / f"{stem}_masks.tif") as draft:
+            tifffile.imwrite(draft, scene.labels[0], compression="zlib")
+        fractions[name] = true_fractions(scene.truth)
+        sheet.append(
+            {"file": name, "sample": f"{treatment} {repeat}", "treatment": treatment, "replicate": repeat}
+        )
+    return _finish(folder, pd.DataFrame(sheet), None, fractions)
+
+
+def write_table(path: Path, seed: int = 0) -> None:
+    """Three control wells and three arrested in G1, as CellProfiler exports their nuclei."""
+    wells = {"B02": _CYCLING, "C02": _CYCLING, "D02": _CYCLING, "B03": _IN_G1, "C03": _IN_G1, "D03": _IN_G1}
+    living = {well: {phase: shares[phase] for phase in ("G1", "S", "G2")} for well, shares in wells.items()}
+    cells = simulate_cells(seed=seed, cells=600, cv=0.06, markers=["edu"], two_n=1e5, drift=None, **living)
+    table = {
+        "Metadata_Well": cells["sample"],
+        "Metadata_Treatment": np.where(cells["sample"].str.endswith("02"), "DMSO", "palbociclib"),
+        "Intensity_IntegratedIntensity_DAPI": cells["dna_total"],
+        "Intensity_MeanIntensity_Cy5": cells["edu_mean"],
+    }
+    write_text(path, pd.DataFrame(table).round(1).to_csv(index=False, lineterminator="\n"))
 
 
 def write_tumour(folder: Path, seed: int = 0) -> Experiment:
