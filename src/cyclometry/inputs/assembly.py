@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
-from cyclometry.inputs.field import Field, Source, Unreadable
+from cyclometry.inputs.field import Field, Point, Source, Unreadable
 from cyclometry.inputs.headers import Headers, unreadable
 from cyclometry.inputs.joining import channels_in, join_headers
 from cyclometry.inputs.plates.plate import Plate
@@ -54,6 +54,8 @@ class _Assembly:
         self.trusting &= all(len(header) == 1 for header in self.typical.values())
         self.timed = len({time for _, _, time in self.files}) > 1
         self.samples = {plane.site: plane.sample for plane in plate.planes if plane.sample}
+        if self.trusting and not plate.centres_um:
+            plate.centres_um = self._centres_like_one_wells()
         self._joined: dict[tuple[int, ...], list[Field]] = {}
 
     def fields(self) -> list[Field]:
@@ -94,6 +96,25 @@ class _Assembly:
         )
         return [replace(blank, shape=(1, 1, *(self.plate.plane_shape or (0, 0))), channels=("",))]
 
+    def _centres_like_one_wells(self) -> dict[tuple[str | None, str], Point | None]:
+        """Every well is scanned in one pattern, so the headers of the fullest place the fields of all."""
+        if not any(header[0].centre_um for header in self.typical.values()):
+            return {}
+        paths: dict[str | None, dict[str, str]] = defaultdict(dict)
+        for path, well, site, *_ in self.plate.planes:
+            paths[well].setdefault(site, path)
+        fullest = max(paths.values(), key=len)
+        pattern = {
+            site: self.headers.of(fullest[site], alone=True)[0].centre_um
+            for site in sorted(fullest, key=natural_key)
+        }
+        centres_um: dict[tuple[str | None, str], Point | None] = {}
+        for well, sites in paths.items():
+            # Some instruments count their fields through the whole plate.
+            names = sorted(sites, key=natural_key) if len(sites) == len(pattern) else pattern
+            centres_um |= {(well, site): at for site, at in zip(names, pattern.values(), strict=True)}
+        return centres_um
+
     def _fields_at(self, key: _Key) -> list[Field]:
         well, site, time = key
         files = self.files[key]
@@ -124,6 +145,9 @@ class _Assembly:
                     well=well,
                     time_point=time if self.timed else joined.time_point,
                     problem=problem,
+                    centre_um=self.plate.centres_um.get(
+                        (well, site), None if self.trusting else joined.centre_um
+                    ),
                 )
             )
         return fields

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from cyclometry.errors import InputError
 from cyclometry.image import WHOLE, FloatImage, RawImage, Region
+
+Point: TypeAlias = tuple[float, float]
+"""(y, x) on the stage in micrometres. The stage's axes may be flipped or swapped against the image's."""
 
 
 class Source(Protocol):
@@ -43,6 +46,7 @@ class Field:
     """Why it cannot be read, where that is known without reading it."""
     dyes: tuple[str, ...] = ()
     """The dye of each channel, from instruments that name channels after their detectors."""
+    centre_um: Point | None = None
 
     @property
     def image_shape(self) -> tuple[int, ...]:

@@ -37,12 +37,15 @@ class Listing:
         return [*self.ending_in(*ENDINGS), *stores]
 
     def locate(self, folder: str, relative: str) -> str:
-        """The path of a file that an index names. It may differ in case, or lie in a sub-folder."""
+        """The path of a file that an index names. It may differ in case, or have more or fewer folders."""
         path = folder + os.sep + relative.replace("\\", "/").replace("/", os.sep)
         if path in self.present:
             return path
-        namesakes = self._by_name.get(path.rpartition(os.sep)[2].lower(), ())
-        moved = [each for each in namesakes if each.startswith(folder + os.sep)]
+        listed, inside = path[len(folder) :].lower(), folder.rstrip(os.sep)
+        namesakes = self._by_name.get(listed.rpartition(os.sep)[2], ())
+        under = {each: each[len(inside) :].lower() for each in namesakes if each.startswith(inside + os.sep)}
+        # A namesake in another folder may be another time point's.
+        moved = [each for each, own in under.items() if own.endswith(listed) or listed.endswith(own)]
         return moved[0] if len(moved) == 1 else path
 
     def take(self, paths: Iterable[str]) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -108,13 +109,17 @@ def _fields_of(path: Path, scene: Scene, label: str) -> Iterator[Field]:
     sizes = dict(zip(scene.axes, scene.shape, strict=True))
     shape = (sizes.get("C", 1) * sizes.get("S", 1), sizes.get("Z", 1), sizes["Y"], sizes["X"])
     z_um, y_um, x_um = scene.size_um
-    pixel_size_um = units.pixel_size(y_um, x_um)
+    pixel_size_um = units.pixel_size(y_um, x_um, calibrated=scene.calibrated)
     counts = [
         1 if axis in _WITHIN_FIELD else size for axis, size in zip(scene.axes, scene.shape, strict=True)
     ]
     varying = [number for number, count in enumerate(counts) if count > 1]
     problems = {tuple(index[number] for number in varying): why for index, why in scene.gaps.items() if index}
     channels, dyes = _per_channel(scene.channels, sizes), _per_channel(scene.dyes, sizes)
+    tiles = [axis for axis in sizes if axis in "PM"]
+    centres_um = {}
+    if len(scene.centres_um) == prod(sizes[axis] for axis in tiles):
+        centres_um = dict(zip(np.ndindex(*(sizes[axis] for axis in tiles)), scene.centres_um, strict=True))
     for place in np.ndindex(*counts):
         at = {scene.axes[number]: place[number] for number in varying}
         problem = scene.gaps.get(()) or problems.get(tuple(place[number] for number in varying))
@@ -132,6 +137,7 @@ def _fields_of(path: Path, scene: Scene, label: str) -> Iterator[Field]:
             well=scene.wells[min(at.get("P", 0), len(scene.wells) - 1)] if scene.wells else None,
             time_point=at["T"] + 1 if "T" in at else None,
             problem=problem,
+            centre_um=centres_um.get(tuple(at.get(axis, 0) for axis in tiles)),
         )
 
 

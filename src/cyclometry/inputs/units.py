@@ -1,5 +1,9 @@
 """Lengths as files state them. A junk or placeholder size counts as none."""
 
+from math import isfinite
+
+from cyclometry.inputs.field import Point
+
 _MICROMETRES = {
     "m": 1e6, "meter": 1e6, "metre": 1e6,
     "cm": 1e4, "centimeter": 1e4,
@@ -16,20 +20,36 @@ _STEP_RANGE_UM = (0.001, 1000.0)
 
 def micrometres(value: object, unit: object = "um") -> float | None:
     """A length without its sign; None if it is no number or the unit is no length."""
+    length_um = _signed(value, unit)
+    return length_um and abs(length_um)
+
+
+def stage_point(y: object, x: object, unit: object = "um") -> Point | None:
+    y_um, x_um = _signed(y, unit), _signed(x, unit)
+    return None if y_um is None or x_um is None else (y_um, x_um)
+
+
+def _signed(value: object, unit: object) -> float | None:
     factor = _MICROMETRES.get(str(unit).strip().casefold().removesuffix("s"))
     try:
         number = float(str(value).replace(",", "."))
     except ValueError:
         return None
     # Nine digits drop the noise of the conversion, so that 1e-6 m is exactly the placeholder 1.0.
-    return None if factor is None else float(f"{abs(number) * factor:.9g}")
+    return float(f"{number * factor:.9g}") if factor and isfinite(number) else None
 
 
-def pixel_size(y_um: float | None, x_um: float | None) -> tuple[float, float] | None:
-    """(y, x) if they are believable. Exactly 1 µm is what programs write when they do not know."""
+def pixel_size(
+    y_um: float | None, x_um: float | None, *, calibrated: bool = False
+) -> tuple[float, float] | None:
+    """(y, x) if they are believable.
+
+    Exactly 1 µm is what programs write when they do not know. It is believed only from a `calibrated` source:
+    a plate reader, which knows its optics, or a format that marks a missing calibration in another way.
+    """
     y_um, x_um = y_um or x_um, x_um or y_um
     low, high = _PIXEL_RANGE_UM
-    if y_um is None or x_um is None or y_um == x_um == 1.0:
+    if y_um is None or x_um is None or (y_um == x_um == 1.0 and not calibrated):
         return None
     return (y_um, x_um) if low <= y_um <= high and low <= x_um <= high else None
 

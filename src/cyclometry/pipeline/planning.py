@@ -47,6 +47,7 @@ def plan_run(inputs: Sequence[Path], reading: Reading, outlining: Outlining) -> 
             time_point=field.time_point,
             files="|".join(map(str, field.files)),
             stored_as=storage_name(field.name),
+            centre_um=field.centre_um,
             problem=field.problem,
         )
         for field in inventory.fields

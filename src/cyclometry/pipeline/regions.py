@@ -1,6 +1,7 @@
-"""Where cells are counted in each field: inside the guard frame, and inside the user's mask if there is one."""
+"""Where cells are counted in each field: inside the guard frame and the user's mask, and in one tile only."""
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pandas as pd
 from cyclometry.errors import InputError, SettingsError
 from cyclometry.image import Mask
 from cyclometry.measurement.shape import frame_shares
+from cyclometry.pipeline.overlaps import find_overlaps
 from cyclometry.results.record import FieldRecord, RunRecord
 from cyclometry.segmentation.masks import match_masks, read_mask
 from cyclometry.statistics.tissue import Extent
@@ -42,17 +44,25 @@ def match_regions(record: RunRecord) -> dict[str, Path]:
     return match_masks({field.field: names(field) for field in record.fields}, region)
 
 
-def locate(rows: pd.DataFrame, record: RunRecord) -> tuple[pd.DataFrame, dict[str, Extent]]:
+def locate(
+    rows: pd.DataFrame, record: RunRecord, sample_of: Mapping[str, str]
+) -> tuple[pd.DataFrame, dict[str, Extent]]:
     """The rows, with `in_region` if there is a region; and the extent of each field that has a density."""
     regions = match_regions(record)
     wanted = [
         field for field in record.fields if field.shape and (regions or field.shape[0] > 1 or field.shifts)
     ]
-    if not wanted:
+    if not wanted and not any(field.centre_um for field in record.fields):
         return rows, {}
-    centres_um = rows[["z_um", "y_um", "x_um"]].to_numpy()
-    members = rows.groupby("field", observed=True).indices
-    inside, seen, extents = np.ones(len(rows), bool), np.ones(len(rows), bool), {}
+    all_centres_um = rows[["z_um", "y_um", "x_um"]].to_numpy()
+    members = {str(name): own for name, own in rows.groupby("field", observed=True).indices.items()}
+    centres_um = {name: all_centres_um[own] for name, own in members.items()}
+    inside, counted, extents = np.ones(len(rows), bool), np.ones(len(rows), bool), {}
+    overlaps = find_overlaps(record.fields, centres_um, sample_of)
+    for name in overlaps.keys() & members.keys():
+        for overlap in overlaps[name]:
+            counted[members[name]] &= ~overlap.takes(*centres_um[name].T[1:])
+
     read = lru_cache(maxsize=1)(_read_region)
     for field in wanted:
         if not (field.shape and field.spacing_um and field.diameter_um and field.field in members):
@@ -60,18 +70,22 @@ def locate(rows: pd.DataFrame, record: RunRecord) -> tuple[pd.DataFrame, dict[st
         along_y, along_x = frame_shares(field.shape, field.spacing_um, field.diameter_um)
         along_z, covered_y, covered_x = covered = _covered(field)
         along_y, along_x, own = along_y * covered_y, along_x * covered_x, members[field.field]
-        voxels = np.clip(
-            np.rint(centres_um[own] / field.spacing_um).astype(int), 0, np.array(field.shape) - 1
-        ).T
-        seen[own] = np.all([kept[places] for kept, places in zip(covered, voxels, strict=True)], axis=0)
-        pixels = np.array([along_y.sum() * along_x.sum()])
-        if regions:
-            mask = read(regions[field.field], field.shape)
+        voxels = np.rint(centres_um[field.field] / field.spacing_um).astype(int)
+        voxels = voxels.clip(0, np.array(field.shape) - 1).T
+        counted[own] &= np.all([kept[places] for kept, places in zip(covered, voxels, strict=True)], axis=0)
+        mask = read(regions[field.field], field.shape) if regions else None
+        if mask is not None:
             inside[own] = mask[*np.minimum(voxels, np.array(mask.shape)[:, None] - 1)]
-            pixels = np.array([along_y @ plane @ along_x for plane in mask])
-        areas_um2 = along_z * pixels * field.spacing_um[1] * field.spacing_um[2]
+        if field.field in overlaps:
+            y_um, x_um = np.ix_(*map(np.multiply, map(np.arange, field.shape[1:]), field.spacing_um[1:]))
+            kept = ~np.any([overlap.takes(y_um, x_um) for overlap in overlaps[field.field]], axis=0)
+            mask = kept[np.newaxis] if mask is None else mask & kept
+        pixels = (
+            along_y.sum() * along_x.sum() if mask is None else [along_y @ plane @ along_x for plane in mask]
+        )
+        areas_um2 = along_z * np.array(pixels) * field.spacing_um[1] * field.spacing_um[2]
         extents[field.field] = Extent(areas_um2, field.spacing_um[0], field.diameter_um)
-    rows = rows.assign(in_frame=rows["in_frame"] & seen)
+    rows = rows.assign(in_frame=rows["in_frame"] & counted)
     return (rows.assign(in_region=inside) if regions else rows), extents
 
 

@@ -35,6 +35,8 @@ class FieldRecord(BaseModel):
     """The start of its files' names in `fields/`."""
     shape: tuple[int, int, int] | None = None
     spacing_um: Spacing | None = None
+    centre_um: tuple[float, float] | None = None
+    """(y, x) on the microscope's stage, by which overlapping fields are found."""
     diameter_um: float | None = None
     nuclei: int | None = None
     shifts: dict[str, list[float]] = Field(default_factory=dict)

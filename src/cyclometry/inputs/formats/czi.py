@@ -10,6 +10,7 @@ import numpy as np
 
 from cyclometry.errors import InputError
 from cyclometry.image import RawImage
+from cyclometry.inputs.field import Point
 from cyclometry.inputs.formats.czi_blocks import PIXEL_TYPES, Block, read_block, read_directory
 from cyclometry.inputs.formats.scene import Index, Scene, Window, gather, overlap, wells_in
 from cyclometry.inputs.limits import check_length, check_limits
@@ -42,6 +43,7 @@ def describe(path: Path) -> list[Scene]:
             size_um=(z_um, y_um, x_um),
             bit_depth=int(bits) if bits and int(bits) <= 16 else None,
             wells=[wells.get(scene)],
+            centres_um=[_centre_um(tiles[scene, tile], y_um, x_um)] if y_um and x_um else (),
         )
         for scene, tile in sorted(tiles)
     ]
@@ -108,6 +110,12 @@ def _extent(pieces: list[Block]) -> tuple[int, int]:
 
 def _corner(pieces: list[Block]) -> tuple[int, int]:
     return min(piece.start["Y"] for piece in pieces), min(piece.start["X"] for piece in pieces)
+
+
+def _centre_um(blocks: list[Block], y_um: float, x_um: float) -> Point:
+    """Blocks are placed in pixels, on one canvas for the whole file."""
+    (top, left), (height, width) = _corner(blocks), _extent(blocks)
+    return (top + height / 2) * y_um, (left + width / 2) * x_um
 
 
 @dataclass(frozen=True)

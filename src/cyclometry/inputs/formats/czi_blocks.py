@@ -70,9 +70,8 @@ def read_block(path: Path, block: Block, window: Window) -> RawImage:
         xml_length, length, dimensions = _BLOCK_HEADER.unpack(file.read(_BLOCK_HEADER.size))
         start = block.offset + _SEGMENT.size + max(256, _BLOCK_HEADER.size + dimensions * _DIMENSION.size)
         if block.compression == _RAW:
-            return read_raw(path, start + xml_length, shape, dtype, (rows, columns, stored_colours))[
-                ..., colours
-            ]
+            pixels = read_raw(path, start + xml_length, shape, dtype, (rows, columns, slice(0, samples)))
+            return pixels[..., stored_colours][..., colours]
         file.seek(start + xml_length)
         data = file.read(length)
 

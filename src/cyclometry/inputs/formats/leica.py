@@ -6,8 +6,8 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from cyclometry.image import RawImage
-from cyclometry.inputs.formats.scene import Index, Scene, Window, gather
-from cyclometry.inputs.units import micrometres
+from cyclometry.inputs.formats.scene import Index, Scene, Window, gather, read_raw
+from cyclometry.inputs.units import micrometres, stage_point
 
 _DIMENSION_IDS = {"Z": 3, "Y": 2, "X": 1}
 _KNOWN_AXES = ("T", "M", "C", "Z", "Y", "X", "S")
@@ -28,13 +28,21 @@ def _scene(path: Path, number: int, image: Any) -> Scene:
     )
     z_um, y_um, x_um = (_step_um(element, _DIMENSION_IDS[axis]) for axis in "ZYX")
     whole = image.memory_block.offset + image.memory_block.size <= path.stat().st_size
+    # Opening the file parses the XML of its whole project, so a plain array is read without the library.
+    plain = (
+        "S" not in image.dims and image.nbytes == image.memory_block.size and image.memory_block.offset > 0
+    )
+    tiles = element.iterfind("./Data/Image/Attachment[@Name='TileScanInfo']/Tile")
     return Scene(
         "".join(axis if axis in _KNOWN_AXES else "V" for axis in image.dims),
         tuple(image.shape),
-        partial(_read, path, number),
+        partial(read_raw, path, image.memory_block.offset, image.shape, image.dtype.str)
+        if plain
+        else partial(_read, path, number),
         name=image.name,
         channels=_channel_names(element, channels),
         size_um=(z_um, y_um, x_um),
+        centres_um=[stage_point(tile.get("PosY"), tile.get("PosX"), "m") for tile in tiles],
         bit_depth=max(int(channel.attrib["Resolution"]) for channel in channels)
         if image.dtype.kind == "u"
         else None,

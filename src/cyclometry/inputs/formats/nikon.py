@@ -1,17 +1,19 @@
 """Nikon ND2."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from math import prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cyclometry.image import RawImage
-from cyclometry.inputs.formats.scene import Index, Scene, Window, gather, wells_in
+from cyclometry.inputs.formats.scene import Index, Scene, Window, gather, read_raw, wells_in
 from cyclometry.inputs.limits import check_limits
+from cyclometry.inputs.units import stage_point
 
-_IN_FRAME = "CYXS"
+_IN_FRAME = "YXCS"
 
 
 def describe(path: Path) -> list[Scene]:
@@ -19,39 +21,53 @@ def describe(path: Path) -> list[Scene]:
 
     with ND2File(path) as opened:
         file: Any = opened
-        loops = {axis: size for axis, size in file.sizes.items() if axis not in _IN_FRAME}
+        loops = {axis[0]: size for axis, size in file.sizes.items() if axis not in _IN_FRAME}
+        axes, leading = "".join(loops) + _IN_FRAME, tuple(loops.values())
         frame = tuple(file.sizes.get(axis, 1) for axis in _IN_FRAME)
-        axes = "".join(axis[0] for axis in loops) + _IN_FRAME
-        check_limits(path, axes, (*loops.values(), *frame))
+        check_limits(path, axes, leading + frame)
         channels = file.metadata.channels or []
         size_um: list[float | None] = [None, None, None]
         if channels:
             volume = channels[0].volume
             stated = zip(volume.axesCalibration, volume.axesCalibrated, strict=True)
             size_um = [abs(size) if calibrated else None for size, calibrated in stated]
-        labels = [
-            point.name or ""
-            for loop in file.experiment
-            if loop.type == "XYPosLoop"
-            for point in loop.parameters.points
+        points = [
+            point for loop in file.experiment if loop.type == "XYPosLoop" for point in loop.parameters.points
         ]
         scene = Scene(
             axes,
-            (*loops.values(), *frame),
-            partial(_read, path, tuple(loops.values()), frame),
+            leading + frame,
+            _reader(path, file, leading, frame),
             channels=[channel.channel.name for channel in channels],
             size_um=(size_um[2], size_um[1], size_um[0]),
+            calibrated=not file.is_legacy,
             bit_depth=file.attributes.bitsPerComponentSignificant if file.dtype.kind == "u" else None,
-            wells=wells_in(labels) if len(labels) == loops.get("P", 1) else (),
-            gaps={} if file.is_legacy else _gaps(path, file, tuple(loops.values())),
+            centres_um=[
+                stage_point(at.stagePositionUm.y, at.stagePositionUm.x) for at in points or _here(file)
+            ],
+            wells=wells_in([point.name or "" for point in points])
+            if len(points) == loops.get("P", 1)
+            else (),
+            gaps={} if file.is_legacy else _gaps(path, file, leading),
         )
     return [scene]
 
 
+def _here(file: Any) -> list[Any]:
+    """The position of a file that has no list of them."""
+    with suppress(Exception):  # The image is of use without it.
+        return [file.frame_metadata(0).channels[0].position]
+    return []
+
+
+def _offsets(file: Any) -> dict[int, int]:
+    """Where each frame's pixels start. The library has no public list of them."""
+    return dict(file._rdr._frame_offsets)
+
+
 def _gaps(path: Path, file: Any, loops: Index) -> dict[Index, str]:
-    """Frames that were never written. The library reads them as zeros, and has no public list of them."""
-    offsets = file._rdr._frame_offsets
-    attributes = file.attributes
+    """Frames that were never written, which the library reads as zeros."""
+    offsets, attributes = _offsets(file), file.attributes
     length = 0 if attributes.compressionType == "lossless" else attributes.widthBytes * attributes.heightPx
     size = path.stat().st_size
     return {
@@ -61,14 +77,36 @@ def _gaps(path: Path, file: Any, loops: Index) -> dict[Index, str]:
     }
 
 
-def _read(path: Path, loops: Index, frame_shape: Index, window: Window) -> RawImage:
+def _reader(path: Path, file: Any, loops: Index, frame: Index) -> Callable[[Window], RawImage]:
+    """The library parses all metadata before it reads a frame, so plain frames are read without it."""
+    row_bytes = np.prod(frame[1:]) * file.dtype.itemsize
+    if file.is_legacy or file.attributes.compressionType or file.attributes.widthBytes != row_bytes:
+        return partial(_decode, path, loops, frame)
+    return partial(_read_plain, path, _offsets(file), file.dtype.str, loops, frame)
+
+
+def _read_plain(
+    path: Path, offsets: dict[int, int], dtype: str, loops: Index, frame: Index, window: Window
+) -> RawImage:
+    def read_frame(index: Index, inner: Window) -> RawImage:
+        return read_raw(path, offsets[_number(index, loops)], frame, dtype, inner)
+
+    return gather(window, len(frame), read_frame)
+
+
+def _decode(path: Path, loops: Index, frame: Index, window: Window) -> RawImage:
     from nd2 import ND2File
 
+    height, width, channels, colours = frame
     with ND2File(path) as file:
 
         def read_frame(index: Index, inner: Window) -> RawImage:
-            number = sum(at * prod(loops[axis + 1 :]) for axis, at in enumerate(index))
+            pixels = file.read_frame(_number(index, loops)).reshape(channels, height, width, colours)
             # The frame is a view of the open file, so the window is copied.
-            return np.array(file.read_frame(number).reshape(frame_shape)[inner])
+            return np.array(np.moveaxis(pixels, 0, 2)[inner])
 
-        return gather(window, len(_IN_FRAME), read_frame)
+        return gather(window, len(frame), read_frame)
+
+
+def _number(index: Index, loops: Index) -> int:
+    return int(np.ravel_multi_index(index, loops)) if loops else 0

@@ -13,11 +13,12 @@ import numpy as np
 from tifffile import TiffFile
 
 from cyclometry.errors import InputError
+from cyclometry.inputs.field import Point
 from cyclometry.inputs.formats.pictures import COLOURS
-from cyclometry.inputs.formats.scene import Index, Scene, wells_in
+from cyclometry.inputs.formats.scene import Index, Scene, file_beside, wells_in
 from cyclometry.inputs.formats.tiff_pages import Place, TiffPlanes
 from cyclometry.inputs.limits import check_limits
-from cyclometry.inputs.units import micrometres
+from cyclometry.inputs.units import micrometres, stage_point
 from cyclometry.inputs.wells import well_name
 
 _SLIDE_PICTURES = ("label image", "macro image", "thumbnail")
@@ -37,7 +38,7 @@ def describe_tiff(path: Path, page: Any, alone: bool) -> list[Scene]:
         return []
     if pointer is None:
         return _scenes(path, root, page, renamed=len(names) <= 1)
-    master = path.with_name(pointer.attrib["MetadataFile"])
+    master = file_beside(path, pointer.attrib["MetadataFile"])
     if not master.is_file():
         raise InputError(f"{path} is one of a set that {master.name} describes. Copy that file beside it.")
     if master.suffix.lower() in (".ome", ".xml"):
@@ -53,6 +54,15 @@ def stated_size_um(pixels: Element) -> tuple[float | None, float | None, float |
         for axis in "ZYX"
     )
     return z_um, y_um, x_um
+
+
+def stated_centre_um(image: Element) -> Point | None:
+    """Of an `Image` element. A position in the unit "reference frame" is nearly always in micrometres."""
+    for where, prefix in (("{*}Pixels/{*}Plane[@PositionX]", "Position"), ("{*}StageLabel", "")):
+        if (stated := image.find(where)) is not None:
+            unit = stated.get(f"{prefix}XUnit", "um").replace("reference frame", "um")
+            return stage_point(stated.get(f"{prefix}Y"), stated.get(f"{prefix}X"), unit)
+    return None
 
 
 def _scenes(path: Path, root: Element, page: Any, renamed: bool = False) -> list[Scene]:
@@ -71,7 +81,7 @@ def _scenes(path: Path, root: Element, page: Any, renamed: bool = False) -> list
         # A file that was renamed still carries its old name in its XML.
         if uuid is None or renamed or (own_uuid and uuid.text == own_uuid):
             return path
-        return path.parent / uuid.attrib["FileName"]
+        return file_beside(path, uuid.attrib["FileName"])
 
     scenes = []
     for image, well in zip(images, staged, strict=True):
@@ -106,6 +116,7 @@ def _scenes(path: Path, root: Element, page: Any, renamed: bool = False) -> list
                 dyes=[channel.get("Fluor", "") for channel in channels],
                 size_um=stated_size_um(pixels),
                 bit_depth=int(bits) if pixels.attrib["Type"].startswith("uint") else None,
+                centres_um=[stated_centre_um(image)],
                 wells=[plated.get(image.get("ID", ""), well)],
                 files=files,
                 gaps=_gaps(path, places, leading, page),

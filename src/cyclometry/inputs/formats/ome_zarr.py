@@ -13,7 +13,7 @@ import numpy as np
 from cyclometry.errors import InputError
 from cyclometry.image import RawImage
 from cyclometry.inputs.formats.scene import Scene, Window
-from cyclometry.inputs.units import micrometres
+from cyclometry.inputs.units import micrometres, stage_point
 from cyclometry.inputs.wells import parse_well, well_key, well_name
 
 _BY_TYPE = {"channel": "C", "time": "T"}
@@ -72,9 +72,11 @@ def _image(root: Path, group: Path, stated: dict[str, Any]) -> Scene:
 
     axes = [{"name": axis} if isinstance(axis, str) else axis for axis in pyramid.get("axes", "tczyx")]
     letters = "".join(_letter(axis) for axis in axes)
-    scale = np.ones(len(axes))
+    scale, middle = np.ones(len(axes)), np.divide(shape, 2)
     for step in (*level.get("coordinateTransformations", ()), *pyramid.get("coordinateTransformations", ())):
         scale *= step.get("scale", 1)
+        middle = middle * step.get("scale", 1) + step.get("translation", 0)
+    at = dict(zip(letters, middle, strict=True))
     sizes = {
         letter: micrometres(size, axis.get("unit"))
         for letter, size, axis in zip(letters, scale, axes, strict=True)
@@ -86,6 +88,7 @@ def _image(root: Path, group: Path, stated: dict[str, Any]) -> Scene:
         name=_name(root, group),
         channels=[channel.get("label") or "" for channel in stated.get("omero", {}).get("channels", [])],
         size_um=(sizes.get("Z"), sizes.get("Y"), sizes.get("X")),
+        centres_um=[stage_point(at.get("Y"), at.get("X"), axes[letters.find("X")].get("unit"))],
         files=(root, header),
     )
 

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TypeAlias
 
 import numpy as np
 
 from cyclometry.image import RawImage
+from cyclometry.inputs.field import Point
 from cyclometry.inputs.wells import parse_well
 
 Window: TypeAlias = tuple[slice, ...]
@@ -35,7 +36,11 @@ class Scene:
     dyes: Sequence[str] = ()
     size_um: tuple[float | None, float | None, float | None] = (None, None, None)
     """(z, y, x) as the file states it, junk included."""
+    calibrated: bool = False
+    """The format has its own mark for an unknown size, so 1 µm is no placeholder."""
     bit_depth: int | None = None
+    centres_um: Sequence[Point | None] = ()
+    """The scene's place on the stage, or one per place along the axes P and M, in stored order."""
     wells: Sequence[str | None] = ()
     """The scene's well, or one well per place along the axis P."""
     files: tuple[Path, ...] = ()
@@ -54,6 +59,8 @@ def gather(window: Window, plane_axes: int, read_plane: Callable[[Index, Window]
     shape = [part.stop - part.start for part in window]
     indexes = list(product(*(range(part.start, part.stop) for part in outer)))
     first = read_plane(indexes[0], inner)
+    if len(indexes) == 1:
+        return first.reshape(shape)
     planes = np.empty((len(indexes), *shape[-plane_axes:]), first.dtype)
     planes[0] = first
     for number, index in enumerate(indexes[1:], start=1):
@@ -71,12 +78,25 @@ def read_raw(path: Path, offset: int, shape: tuple[int, ...], dtype: str, window
     """A window of an uncompressed array. Only the parts of the file that hold it are touched."""
     pixels = np.empty([len(range(size)[part]) for size, part in zip(shape, window, strict=True)], dtype)
     axis = next((axis for axis, size in enumerate(pixels.shape[:-1]) if size > 1), 0)
+    if pixels.shape[axis + 1 :] == shape[axis + 1 :]:
+        first = np.ravel_multi_index([part.start for part in window], shape)
+        with path.open("rb") as file:
+            file.seek(offset + int(first) * pixels.itemsize)
+            if file.readinto(pixels.data) < pixels.nbytes:
+                raise ValueError("it ends within its pixels")
+        return pixels
     # What was touched stays in memory while it is mapped, so the file is mapped anew for each band.
     band = max(1, _MAPPED_BYTES // (prod(shape[axis + 1 :]) * pixels.itemsize))
     for start in range(0, pixels.shape[axis], band):
         part = (*[slice(None)] * axis, slice(start, start + band))
         pixels[part] = np.memmap(path, np.dtype(dtype), "r", offset, shape)[window][part]
     return pixels
+
+
+def file_beside(path: Path, name: str) -> Path:
+    """The file that a header names, perhaps with backslashes, or by its full path on the microscope's computer."""
+    named = PureWindowsPath(name)
+    return path.parent / (named.name if named.anchor else named.as_posix())
 
 
 def wells_in(labels: Sequence[str]) -> list[str | None]:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import fromstring
@@ -10,7 +11,7 @@ from tifffile import TiffFile
 
 from cyclometry.inputs.formats import ome
 from cyclometry.inputs.formats.scene import Scene
-from cyclometry.inputs.units import micrometres
+from cyclometry.inputs.units import micrometres, stage_point
 
 
 def with_metadata(scene: Scene, tiff: Any) -> Scene:
@@ -53,8 +54,11 @@ def _lsm(scene: Scene, stated: dict[str, Any]) -> Scene:
     }
     names = stated.get("ChannelColors", {}).get("ColorNames", [])
     bits = [data.get("BitsPerSample", 0) for track in tracks for data in track.get("DataChannels", [])]
+    # Each tile is placed from its position, in (x, y, z).
+    places = product(*(stated.get(key, [(0, 0, 0)]) for key in ("Positions", "TilePositions")))
     return replace(
         scene,
+        centres_um=[stage_point(at[1] + tile[1], at[0] + tile[0], "m") for at, tile in places],
         channels=names,
         dyes=[dyes.get(name, "") for name in names],
         size_um=(z_um, y_um, x_um),
@@ -66,7 +70,13 @@ def _stk(scene: Scene, stated: dict[str, Any]) -> Scene:
     unit = stated.get("CalibrationUnits") if stated.get("SpatialCalibration") else None
     y_um, x_um = (micrometres(stated.get(f"{axis}Calibration"), unit) for axis in "YX")
     z_um = micrometres(next(iter(stated.get("ZDistance", [])), None))
-    return replace(scene, channels=[stated.get("Name", "")], size_um=(z_um, y_um, x_um))
+    return replace(
+        scene,
+        channels=[stated.get("Name", "")],
+        size_um=(z_um, y_um, x_um),
+        calibrated=True,
+        centres_um=[stage_point(y, x) for x, y in stated.get("StagePosition", [])[:1]],
+    )
 
 
 def _metaseries(scene: Scene, tiff: Any) -> Scene:
@@ -85,6 +95,8 @@ def _metaseries(scene: Scene, tiff: Any) -> Scene:
         axes="ZYX" if z_um else scene.axes,
         channels=[str(plane.get("_IllumSetting_", ""))],
         size_um=(z_um, y_um, x_um),
+        calibrated=True,
+        centres_um=[stage_point(plane.get("stage-position-y"), plane.get("stage-position-x"))],
         bit_depth=int(plane.get("Camera Bit Depth", 0)) or scene.bit_depth,
     )
 

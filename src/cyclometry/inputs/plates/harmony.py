@@ -18,7 +18,7 @@ from cyclometry.inputs.plates.indexes import step_between, with_unlisted
 from cyclometry.inputs.plates.naming import IMAGE, plate_folder, plates_by_name, site_name
 from cyclometry.inputs.plates.plate import Plane, Plate
 from cyclometry.inputs.plates.shading import offer_flat_field
-from cyclometry.inputs.units import micrometres, pixel_size
+from cyclometry.inputs.units import micrometres, pixel_size, stage_point
 from cyclometry.inputs.wells import well_name
 
 INDEXES = ("index.idx.xml", "index.xml", "index.ref.xml")
@@ -58,11 +58,14 @@ def _indexed(index: Path, folder: str, text: bytes, listing: Listing) -> Plate:
     beside = str(index.parent)
     heights: dict[tuple[str, str, int, int], dict[int, float]] = defaultdict(dict)
     positions = _values(text, "PositionZ", start) if len(set(levels)) > 1 else []
+    stage = list(zip(_values(text, "PositionY", start), _values(text, "PositionX", start), strict=False))
     records = zip(urls, rows, columns, sites, levels, times, channels, strict=True)
     for number, (url, row, column, site, z, time, channel) in enumerate(records):
         if url:
             well, path = well_name(row, column), listing.locate(beside, unescape(url.decode()))
             plate.planes.append(Plane(path, well, f"f{site}", time - first_time + 1, z, f"ch{channel}"))
+            if len(stage) == len(urls) and (well, f"f{site}") not in plate.centres_um:
+                plate.centres_um[well, f"f{site}"] = stage_point(*map(bytes.decode, stage[number]), "m")
             if len(positions) == len(urls) and number < 2000:
                 heights[well, f"f{site}", time, channel][z] = float(positions[number]) * 1e6
     plate.z_step_um = step_between(max(heights.values(), key=len, default={}))
@@ -98,7 +101,7 @@ def _describe_channel(plate: Plate, channel: str, stated: dict[str, Element], li
     if "ImageResolutionX" in texts:
         unit = stated["ImageResolutionX"].get("Unit", "m")
         plate.pixel_size_um = pixel_size(
-            *(micrometres(texts.get(f"ImageResolution{axis}"), unit) for axis in "YX")
+            *(micrometres(texts.get(f"ImageResolution{axis}"), unit) for axis in "YX"), calibrated=True
         )
     if "Coefficients" in texts.get("FlatfieldProfile", ""):
         offer_flat_field(plate, channel, listing.present, polynomial_gain, texts["FlatfieldProfile"])

@@ -8,11 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from cyclometry.inputs.formats import blaming
+from cyclometry.inputs.formats.scene import file_beside
 from cyclometry.inputs.listing import Listing
 from cyclometry.inputs.plates.indexes import with_unlisted
 from cyclometry.inputs.plates.naming import IMAGE, WELL, count_time_from_one, plates_by_name, site_name
 from cyclometry.inputs.plates.plate import Plane, Plate
-from cyclometry.inputs.units import micrometres, pixel_size
+from cyclometry.inputs.units import micrometres, pixel_size, stage_point
 from cyclometry.inputs.wells import parse_well, well_name
 
 INDEXES = (".jdce",)
@@ -52,20 +53,20 @@ def _indexed(index: Path, listing: Listing) -> Plate:
             f"w{wave['Index']}": wave["EmissionFilter"]["Name"] for wave in protocol["Wavelengths"]
         },
         pixel_size_um=pixel_size(
-            *(micrometres(objective.get(f"Pixel{side}"), unit) for side in ("Height", "Width"))
+            *(micrometres(objective.get(f"Pixel{side}"), unit) for side in ("Height", "Width")),
+            calibrated=True,
         ),
         z_step_um=micrometres(protocol.get("PlateMap", {}).get("ZDimensionParameters", {}).get("Step")),
     )
-    for table in filter(Path.is_file, map(index.with_name, stack.get("ImageMetadataFiles", []))):
+    for table in filter(Path.is_file, map(partial(file_beside, index), stack.get("ImageMetadataFiles", []))):
         with table.open(encoding="utf-8-sig", newline="") as lines:
             for row in csv.DictReader(lines):
                 path = listing.locate(
                     plate.folder, f"{row['ImageSubFolderPath']}/{row['ImageFileName']}".lstrip("/")
                 )
                 well = well_name(int(row["Row"]), int(row["Column"]))
-                time, z = int(row["Timepoint"]), int(row["ZIndex"])
-                plate.planes.append(
-                    Plane(path, well, site_name(row["Field"]), time, z, f"w{row['Wavelength']}")
-                )
+                site, time, z = site_name(row["Field"]), int(row["Timepoint"]), int(row["ZIndex"])
+                plate.planes.append(Plane(path, well, site, time, z, f"w{row['Wavelength']}"))
+                plate.centres_um[well, site] = stage_point(row.get("PositionYUm"), row.get("PositionXUm"))
                 plate.plane_shape = (int(row["ImageSizeYPx"]), int(row["ImageSizeXPx"]))
     return plate

@@ -9,7 +9,7 @@ from cyclometry.inputs.formats import blaming
 from cyclometry.inputs.listing import Listing
 from cyclometry.inputs.plates.naming import IMAGE, plate_folder, plates_by_name, site_name
 from cyclometry.inputs.plates.plate import Plane, Plate
-from cyclometry.inputs.units import micrometres, pixel_size
+from cyclometry.inputs.units import micrometres, pixel_size, stage_point
 from cyclometry.inputs.wells import parse_well, well_name
 
 INDEXES = (".xdce",)
@@ -48,7 +48,7 @@ def _follow_index(plate: Plate, index: Path, listing: Listing) -> None:
     objective = _stated(root, ".//{*}ObjectiveCalibration")
     plate.index = str(index)
     plate.pixel_size_um = pixel_size(
-        *(micrometres(objective.get(f"pixel_{side}")) for side in ("height", "width"))
+        *(micrometres(objective.get(f"pixel_{side}")) for side in ("height", "width")), calibrated=True
     )
     plate.z_step_um = micrometres(_stated(root, ".//{*}ZDimensionParameters").get("step"))
     waves = [
@@ -59,10 +59,11 @@ def _follow_index(plate: Plate, index: Path, listing: Listing) -> None:
         for wave in root.iterfind(".//{*}Wavelengths/{*}Wavelength")
     ]
     by_filters = {f"{excitation} - {emission}": emission for excitation, emission in waves}
-    if listed := [
-        _listed(image, str(index.parent), listing) for image in root.iterfind("{*}Images/{*}Image")
-    ]:
-        plate.planes = listed
+    if images := root.findall("{*}Images/{*}Image"):
+        plate.planes = [_listed(image, str(index.parent), listing) for image in images]
+        for plane, image in zip(plate.planes, images, strict=True):
+            at = _stated(image, "{*}PlatePosition_um")
+            plate.centres_um[plane.well, plane.site] = stage_point(at.get("y"), at.get("x"))
         plate.channel_names = {f"w{number}": emission for number, (_, emission) in enumerate(waves, start=1)}
     elif plate.channel_names.keys() <= by_filters.keys():
         plate.channel_names = by_filters

@@ -64,7 +64,7 @@ def _files_of(index: Path, listing: Listing) -> dict[tuple[int, int, int], str]:
     found = {}
     for name in listing.folders[str(index.parent)]:
         if (
-            name.startswith(index.stem)
+            name.lower().startswith(index.stem.lower())
             and (match := _PARTS.fullmatch(name, len(index.stem)))
             and not match[2]
         ):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cyclometry.image import FloatImage
-from cyclometry.inputs.field import Source
+from cyclometry.inputs.field import Point, Source
 
 
 class Plane(NamedTuple):
@@ -43,6 +43,8 @@ class Plate:
     pixel_size_um: tuple[float, float] | None = None
     z_step_um: float | None = None
     bit_depth: int | None = None
+    centres_um: dict[tuple[str | None, str], Point | None] = field(default_factory=dict)
+    """By well and site. Only the distances within a well matter."""
     flat_fields: dict[str, Callable[[], FloatImage | None]] = field(default_factory=dict)
     """By channel key."""
     wrap_source: Callable[[Source], Source] | None = None

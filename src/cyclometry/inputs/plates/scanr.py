@@ -4,16 +4,15 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from html import unescape
 from pathlib import Path
-from xml.etree.ElementTree import iterparse
+from xml.etree.ElementTree import Element, iterparse
 
 import numpy as np
 
 from cyclometry.image import WHOLE, FloatImage, RawImage, Region
 from cyclometry.inputs.field import Source
 from cyclometry.inputs.formats import blaming
-from cyclometry.inputs.formats.ome import stated_size_um
+from cyclometry.inputs.formats.ome import stated_centre_um, stated_size_um
 from cyclometry.inputs.listing import Listing
 from cyclometry.inputs.plates.naming import IMAGE, WELL, plate_folder, plates_by_name, site_name
 from cyclometry.inputs.plates.plate import Plane, Plate
@@ -46,16 +45,9 @@ class WithoutOffset:
 def find(listing: Listing) -> Iterator[Plate]:
     plates = {plate.folder: plate for plate in plates_by_name(listing, _NAME, _named, prefix_is_plate=False)}
     for index in listing.ending_in(*INDEXES):
+        folder = plate_folder(str(index.parent))
         with blaming(index):
-            names = map(unescape, re.findall(r'FileName="([^"]+)"', index.read_text("utf-8", "replace")))
-            if matches := list(filter(None, map(_NAME.search, names))):
-                folder = plate_folder(str(index.parent))
-                plate = plates.setdefault(folder, Plate(Path(folder).name, folder))
-                listed = ((f"{index.parent}{os.sep}{match.string}", match) for match in matches)
-                plate.planes.extend(
-                    _named(path, match) for path, match in listed if path not in listing.present
-                )
-                _describe(plate, index)
+            _follow_index(plates.setdefault(folder, Plate(Path(folder).name, folder)), index, listing)
     for plate in plates.values():
         plate.wrap_source = WithoutOffset
         yield plate
@@ -76,13 +68,27 @@ def _embl_named(path: str, match: re.Match[str]) -> Plane:
     return Plane(path, parse_well(well), site_name(site), int(time) + 1, int(z), channel)
 
 
-def _describe(plate: Plate, index: Path) -> None:
-    """The first image stands for all, so a large index is not parsed to its end."""
+def _follow_index(plate: Plate, index: Path, listing: Listing) -> None:
+    """Add the planes that are missing, and what the files do not say. Another program's index adds nothing."""
     with index.open("rb") as file:
-        pixels = next(element for _, element in iterparse(file) if element.tag.endswith("}Pixels"))
+        for image in (element for _, element in iterparse(file) if element.tag.endswith("}Image")):
+            centre_um = stated_centre_um(image)
+            for stated in image.iterfind(".//{*}UUID[@FileName]"):
+                path = listing.locate(str(index.parent), stated.attrib["FileName"])
+                if match := _NAME.search(path.rpartition(os.sep)[2]):
+                    plane = _named(path, match)
+                    plate.centres_um[plane.well, plane.site] = centre_um
+                    if path not in listing.present:
+                        plate.planes.append(plane)
+                    if plate.index is None:
+                        _describe(plate, index, image.findall("{*}Pixels")[0])
+            image.clear()
+
+
+def _describe(plate: Plate, index: Path, pixels: Element) -> None:
     plate.index = str(index)
     plate.z_step_um, *size_um = stated_size_um(pixels)
-    plate.pixel_size_um = pixel_size(*size_um)
+    plate.pixel_size_um = pixel_size(*size_um, calibrated=True)
     plate.plane_shape = (int(pixels.attrib["SizeY"]), int(pixels.attrib["SizeX"]))
     plate.channel_names = {
         name: name for channel in pixels.iterfind("{*}Channel") if (name := channel.get("Name"))

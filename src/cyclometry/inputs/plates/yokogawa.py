@@ -11,12 +11,13 @@ import numpy as np
 from cyclometry.image import FloatImage
 from cyclometry.inputs.formats import blaming
 from cyclometry.inputs.formats.ome import stated_size_um
+from cyclometry.inputs.formats.scene import file_beside
 from cyclometry.inputs.listing import Listing
 from cyclometry.inputs.plates.indexes import step_between, with_unlisted
 from cyclometry.inputs.plates.naming import IMAGE, WELL, plates_by_name, site_name, without_projections
 from cyclometry.inputs.plates.plate import Plane, Plate
 from cyclometry.inputs.plates.shading import offer_flat_field, read_plane
-from cyclometry.inputs.units import micrometres, pixel_size
+from cyclometry.inputs.units import micrometres, pixel_size, stage_point
 from cyclometry.inputs.wells import row_number, well_name, well_position
 
 INDEXES = ("measurementdata.mlf", "measurementresult.ome.xml")
@@ -115,6 +116,9 @@ def _indexed(index: Path, listing: Listing) -> Plate:
             path = listing.locate(plate.folder, record.text.strip())
             plane = Plane(path, well_name(int(row), int(column)), site_name(site), int(time), level, key)
             plate.planes.append(plane)
+            if (plane.well, plane.site) not in plate.centres_um:
+                centre_um = stage_point(record.get(f"{space}Y"), record.get(f"{space}X"))
+                plate.centres_um[plane.well, plane.site] = centre_um
             if level and len(plate.planes) < 2000:
                 heights[row + "/" + column, site, plane.time, key][level] = float(record.get(f"{space}Z", 0))
         record.clear()
@@ -124,7 +128,7 @@ def _indexed(index: Path, listing: Listing) -> Plate:
 
 def _describe_channels(plate: Plate, detail: Path, listing: Listing) -> None:
     root = parse(detail).getroot()
-    settings = Path(plate.folder, _attributes(root).get("MeasurementSettingFileName", ""))
+    settings = file_beside(detail, _attributes(root).get("MeasurementSettingFileName", ""))
     listed = (
         map(_attributes, parse(settings).iterfind(".//{*}ChannelList/{*}Channel"))
         if settings.is_file()
@@ -143,14 +147,14 @@ def _describe_channels(plate: Plate, detail: Path, listing: Listing) -> None:
         if stated := channels.get(number):
             sides = ("Vertical", "Horizontal")
             plate.pixel_size_um = pixel_size(
-                *(micrometres(stated.get(f"{side}PixelDimension")) for side in sides)
+                *(micrometres(stated.get(f"{side}PixelDimension")) for side in sides), calibrated=True
             )
             plate.plane_shape = (int(stated["VerticalPixels"]), int(stated["HorizontalPixels"]))
             plate.bit_depth = int(stated.get("InputBitDepth", 0)) or None
             if source := stated.get("ShadingCorrectionSource"):
                 darks = sorted(detail.parent.glob(f"DC_*_CAM{stated.get('CameraNumber')}.tif"))
                 offer_flat_field(
-                    plate, key, listing.present, _gain, *map(str, [detail.parent / source, *darks[:1]])
+                    plate, key, listing.present, _gain, *map(str, [file_beside(detail, source), *darks[:1]])
                 )
 
 
@@ -168,7 +172,7 @@ def _describe_cq1(plate: Plate, index: Path) -> None:
     pixels = root.findall("{*}Image/{*}Pixels")[-1]
     plate.index = str(index)
     plate.z_step_um, *size_um = stated_size_um(pixels)
-    plate.pixel_size_um = pixel_size(*size_um)
+    plate.pixel_size_um = pixel_size(*size_um, calibrated=True)
     names = [channel.get("Name", "") for channel in pixels.iterfind("{*}Channel")]
     plate.channel_names = {f"C{number:02d}": name for number, name in enumerate(names, start=1)}
     for position, plane in enumerate(plate.planes):

@@ -1,0 +1,99 @@
+"""A nucleus that several tiles show is counted once."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from scipy.spatial import KDTree
+
+import cyclometry as cy
+from cyclometry.pipeline.regions import locate
+from cyclometry.results.record import FieldRecord, RunRecord
+from cyclometry.settings import Settings
+from cyclometry.simulation import simulate_scene
+
+SIDE_UM, STEP_UM, DIAMETER_UM, GUARD_UM = 300, 240, 10.0, 7.5
+
+
+def nuclei(spacing_um, seed=0):
+    points = np.random.default_rng(seed).uniform(0, 800, (int((800 / spacing_um) ** 2), 2))
+    return np.delete(points, KDTree(points).query_pairs(DIAMETER_UM, output_type="ndarray")[:, 1], axis=0)
+
+
+def scan(tissues, turn=((1, 0), (0, 1)), error_um=0.0, depth=1):
+    """Three by three tiles, each cut from its own tissue by a stage that is `error_um` off."""
+    rng = np.random.default_rng(0)
+    fields, tables = [], []
+    for number, (place, tissue) in enumerate(zip(product(range(3), repeat=2), tissues, strict=True)):
+        corner = np.multiply(place, STEP_UM)
+        seen = tissue - corner - rng.uniform(-error_um, error_um, 2) + rng.normal(0, 0.1, tissue.shape)
+        table = pd.DataFrame(seen, columns=["y_um", "x_um"]).assign(z_um=0.0, field=f"f{number}")
+        table["in_frame"] = (abs(seen + 0.5 - SIDE_UM / 2) <= SIDE_UM / 2 - GUARD_UM).all(axis=1)
+        tables.append(table[((seen > 0) & (seen < SIDE_UM)).all(axis=1)].rename_axis("nucleus").reset_index())
+        fields.append(
+            FieldRecord(
+                field=f"f{number}", sample="A01", shape=(depth, SIDE_UM, SIDE_UM), spacing_um=(1, 1, 1),
+                diameter_um=DIAMETER_UM, centre_um=tuple(np.dot(turn, corner) + 5000.0),
+            )
+        )  # fmt: skip
+    return pd.concat(tables, ignore_index=True), RunRecord(inputs=[], settings=Settings(), fields=fields)
+
+
+def counted(rows, record, samples=("A01",) * 9):
+    located, _ = locate(rows, record, {f"f{number}": sample for number, sample in enumerate(samples)})
+    return sorted(located.loc[located["in_frame"], "nucleus"])
+
+
+@pytest.mark.parametrize("turn", [((1, 0), (0, 1)), ((-1, 0), (0, 1)), ((-1, 0), (0, -1)), ((0, 1), (-1, 0))])
+@pytest.mark.parametrize(("spacing_um", "error_um"), [(12, 8), (25, 8), (70, 0)])
+def test_each_nucleus_counts_once_however_the_stage_is_turned(turn, spacing_um, error_um):
+    rows, record = scan([nuclei(spacing_um)] * 9, turn, error_um)
+    framed = rows.loc[rows["in_frame"], "nucleus"]
+    assert len(framed) > 1.15 * framed.nunique()
+    found = counted(rows, record)
+    # A centre on the very line between two tiles can fall to both, or to neither.
+    assert len(found) - len(set(found)) + len(set(framed) - set(found)) <= 0.003 * len(found)
+
+
+def test_other_cells_at_the_same_stage_positions_are_all_counted():
+    rows, record = scan([nuclei(14, seed) for seed in range(9)])
+    assert len(counted(rows, record)) == rows["in_frame"].sum()
+
+
+def test_each_sample_and_time_point_counts_all_of_its_own():
+    rows, record = scan([nuclei(25)] * 9)
+    assert len(counted(rows, record, samples="abcdefghi")) == rows["in_frame"].sum()
+    for time_point, field in enumerate(record.fields):
+        field.time_point = time_point
+    assert len(counted(rows, record)) == rows["in_frame"].sum()
+
+
+def test_the_neighbours_of_a_failed_tile_count_what_they_see_of_it():
+    rows, record = scan([nuclei(25)] * 9)
+    record.fields[4].problem = "damaged"
+    rows = rows[rows["field"] != "f4"]
+    assert len(counted(rows, record)) == pytest.approx(rows.loc[rows["in_frame"], "nucleus"].nunique(), abs=2)
+
+
+def test_a_density_is_over_the_area_that_the_tiles_cover_together():
+    rows, record = scan([nuclei(25)] * 9, depth=2)
+    _, extents = locate(rows, record, {field.field: "A01" for field in record.fields})
+    area_um2 = sum(extent.areas_um2[0] for extent in extents.values())
+    assert area_um2 == pytest.approx((2 * STEP_UM + SIDE_UM - 2 * GUARD_UM) ** 2, rel=0.005)
+
+
+def test_a_tile_scan_gives_the_count_of_the_whole_image(tmp_path):
+    image = simulate_scene((320, 320), cells=70).channels["dna"][0]
+    tifffile.imwrite(tmp_path / "whole.tif", image)
+    with tifffile.TiffWriter(tmp_path / "tiles.ome.tif") as file:
+        for y, x in product((0, 110), repeat=2):
+            stage = {"PositionX": [-0.65 * x], "PositionY": [0.65 * y]}
+            file.write(image[y : y + 210, x : x + 210], metadata={"axes": "YX", "Plane": stage})
+    whole, tiles = (
+        cy.run(tmp_path / name, tmp_path / name[:5], pixel_size_um=0.65, workers=1).samples["cells"].sum()
+        for name in ("whole.tif", "tiles.ome.tif")
+    )
+    assert whole > 50
+    assert tiles == pytest.approx(whole, abs=1)
