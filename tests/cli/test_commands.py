@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import tifffile
 
-from cyclometry.cli import main
+from cyclometry.cli import app, main
+from cyclometry.cli.options import given
 
 
 def command(*words):
@@ -29,6 +30,8 @@ def files(tmp_path):
         ("plain.tif --pixel-size 1 --channel dna=DAPI", "DAPI"),
         ("plain.tif --pixel-size 1 --channel dna", "dna=1"),
         ("plain.tif --pixel-size 0", "greater than 0"),
+        ("plain.tif --pixel-size 650nm", "micrometres"),
+        ("plain.tif --pixelsize 1", "cyclometry run --help"),
         ("unnamed.tif --pixel-size 1", "--axes"),
         ("unnamed.tif --pixel-size 1 --axes CYX --channel geminin=1 --channel cdt1=2", "--fucci"),
         ("empty --pixel-size 1", "empty"),
@@ -73,8 +76,32 @@ def test_help_loads_no_heavy_library():
     assert not {b"numpy", b"pandas", b"numba", b"pydantic"} & set(loaded)
 
 
-def test_the_demo_says_that_it_is_simulated_and_ends_in_reports(tmp_path, capsys):
-    assert command("demo", "--out", tmp_path) == 0
-    assert "simulated" in capsys.readouterr().out
-    for name in ("plate", "tumour"):
-        assert "Simulated" in (tmp_path / name / "report.html").read_text(encoding="utf-8")
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        (["--fucci", "SA"], {"fucci": "sa"}),
+        (["--pixel-size", "0,65", "--z-step", "2 µm"], {"pixel_size_um": 0.65, "z_step_um": 2}),
+        (["--channel", "DNA=1, edu=2"], {"channels": {"dna": 1, "edu": 2}}),
+        (["--channel", "dna=405, 450 em"], {"channels": {"dna": "405, 450 em"}}),
+        (["--control", "treatment=DMSO, 0.1%"], {"control": {"treatment": ["DMSO, 0.1%"]}}),
+        (["--wells", "A1; A2,A3"], {"wells": ["A1", "A2", "A3"]}),
+    ],
+)
+def test_options_are_read_as_people_type_them(typed, meant):
+    groups = app.parse_args(["run", "plate", "--out", "results", *typed])[1].arguments
+    assert given(groups.get("reading"), groups.get("calling")) == meant
+
+
+def test_ctrl_c_says_how_to_go_on(monkeypatch, tmp_path, capsys):
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("cyclometry.pipeline.running.run", interrupted)
+    assert command("run", tmp_path, "--out", tmp_path / "out") == 130
+    assert "same command again" in capsys.readouterr().err
+
+
+def test_the_demo_leaves_a_folder_of_other_files_alone(files):
+    before = set(files.iterdir())
+    assert command("demo", "--out", files) == 2
+    assert set(files.iterdir()) == before

@@ -1,6 +1,5 @@
 """The command. It parses and prints; the analysis is in the layers below."""
 
-import os
 import sys
 from collections.abc import Callable, Sequence
 
@@ -27,6 +26,7 @@ app = App(
     version=__version__,
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 _COMMANDS: tuple[Callable[..., object], ...] = (demo, inspect, run, segment, classify, review, export)
 for order, command in enumerate(_COMMANDS):
@@ -43,21 +43,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
     try:
-        return int(app(arguments, exit_on_error=False) or 0)
-    except CycloptsError:
-        return EXIT_MISTAKE  # The parser has printed its own message.
+        return int(app(arguments, exit_on_error=False, print_error=False) or 0)
+    except CycloptsError as error:
+        command = " ".join(["cyclometry", *(error.command_chain or ())])
+        print(f"Error: {error}\nSee what it takes with: {command} --help", file=sys.stderr)
+        return EXIT_MISTAKE
     except CyclometryError as error:
         print(f"Error: {error}", file=sys.stderr)
         return EXIT_MISTAKE
     except KeyboardInterrupt:
-        print("Stopped. The same command continues from here.", file=sys.stderr)
+        print("Stopped. A run continues from here if you give the same command again.", file=sys.stderr)
         return EXIT_INTERRUPTED
 
 
 def console_script() -> None:
-    status = main()
-    if status == EXIT_INTERRUPTED:
-        # A thread inside a kernel cannot be stopped, and need not be waited for: every file is whole or absent.
-        sys.stdout.flush()
-        os._exit(status)
-    sys.exit(status)
+    sys.exit(main())

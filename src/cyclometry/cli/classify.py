@@ -13,7 +13,7 @@ def classify(
     /,
     *,
     out: Path | None = None,
-    channels: Annotated[list[str] | None, Parameter(name="--channel")] = None,
+    channels: Annotated[list[str] | None, Parameter(name="--channel", metavar="ROLE=COLUMN")] = None,
     calling: CallingOptions | None = None,
     settings: Path | None = None,
 ) -> None:
@@ -22,7 +22,7 @@ def classify(
     Args:
         sources: Results folders, or one table (CSV, Parquet or Excel).
         out: Where to write. A single results folder is updated in place without it.
-        channels: ROLE=COLUMN, for a table; repeat it for each channel.
+        channels: For a table, a column's or a stain's name; repeat it for each role.
         settings: A TOML file of settings. Options given here go over it.
     """
     from cyclometry.cli.terminal import TerminalProgress, print_summary

@@ -10,10 +10,17 @@ def demo(*, out: Path = Path("cyclometry-demo")) -> None:
         out: The folder for the simulated images and their results; cyclometry-demo by default.
     """
     from cyclometry.cli.terminal import TerminalProgress, print_summary
-    from cyclometry.pipeline.demo import SIMULATED, run_demo
+    from cyclometry.pipeline.demo import SIMULATED, run_simulated, simulate_demo
 
-    print(SIMULATED)
+    print(SIMULATED, flush=True)
     with TerminalProgress() as progress:
-        experiments = run_demo(out, progress)
-    for results in experiments:
+        simulated = simulate_demo(out, progress)
+    reports = []
+    for name, experiment in (("plate", simulated.plate), ("tumour", simulated.tumour)):
+        print(f"\nThe {name}", flush=True)
+        with TerminalProgress() as progress:
+            results = run_simulated(experiment, out / name, progress)
         print_summary(results)
+        reports.append(results.report)
+    print("\nOpen these in a browser:", *reports, sep="\n  ")
+    print(f"The manual's walk-throughs start from the files in {out / 'simulated'}.")

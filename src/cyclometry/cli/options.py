@@ -1,16 +1,34 @@
 """The options that commands share. Their checks and defaults are those of `cyclometry.settings`."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, Token, convert
 
 from cyclometry.errors import SettingsError
 
 _READING = Group("Reading the images", sort_key=2)
 _OUTLINING = Group("Finding nuclei", sort_key=3)
 _CALLING = Group("Calling phases", sort_key=4)
+
+
+def _in_any_case(choices: type, tokens: Sequence[Token]) -> object:
+    return convert(choices, [token.evolve(value=token.value.lower()) for token in tokens])
+
+
+def _in_micrometres(_: type, tokens: Sequence[Token]) -> float:
+    typed = tokens[0].value
+    try:
+        return float(re.sub(r"\s*[uµμ]m$", "", typed).replace(",", "."))
+    except ValueError:
+        raise ValueError("Give a number of micrometres, such as 0.65.") from None
+
+
+ANY_CASE = Parameter(converter=_in_any_case)
+MICROMETRES = Parameter(converter=_in_micrometres, metavar="UM")
 
 
 @dataclass(kw_only=True)
@@ -22,6 +40,8 @@ class _Options:
 
 
 def _pairs(words: list[str], option: str, example: str) -> list[tuple[str, str]]:
+    # A comma starts another pair only before NAME=, since channels' names and treatments can hold one.
+    words = [part for word in words for part in re.split(r"[,;]\s*(?=[\w-]+=)", word)]
     pairs = [word.partition("=") for word in words]
     for word, (key, _, value) in zip(words, pairs, strict=True):
         if not key.strip() or not value.strip():
@@ -43,19 +63,19 @@ def channel_settings(words: list[str]) -> dict[str, int | str]:
 @Parameter(name="*", group=_READING)
 @dataclass(kw_only=True)
 class ReadingOptions(_Options):
-    channels: Annotated[list[str] | None, Parameter(name="--channel")] = None
-    """ROLE=NAME or ROLE=NUMBER (from 1), once per channel: dna, histone, edu, ph3, mpm2, cdt1, geminin or your own."""
-    pixel_size_um: Annotated[float | None, Parameter(name="--pixel-size")] = None
+    channels: Annotated[list[str] | None, Parameter(name="--channel", metavar="ROLE=CHANNEL")] = None
+    """A name or a number from 1, once per role: dna, histone, edu, ph3, mpm2, cdt1, geminin, or your own marker."""
+    pixel_size_um: Annotated[float | None, MICROMETRES, Parameter(name="--pixel-size")] = None
     """Pixel size in micrometres; overrules the file's."""
-    z_step_um: Annotated[float | None, Parameter(name="--z-step")] = None
+    z_step_um: Annotated[float | None, MICROMETRES, Parameter(name="--z-step")] = None
     """Distance between planes in micrometres; overrules the file's."""
     axes: str | None = None
     """Order of the axes, such as CYX or ZCYX, for files that do not name them."""
     pattern: str | None = None
     """How file names are built, such as {well}_f{field}_{channel}.tif."""
-    planes: Literal["auto", "focus", "project", "volume"] | None = None
+    planes: Annotated[Literal["auto", "focus", "project", "volume"] | None, ANY_CASE] = None
     """Use the sharpest plane, the planes' mean, or the volume. By default the depth decides."""
-    background: Literal["local", "median", "mode"] | None = None
+    background: Annotated[Literal["local", "median", "mode"] | None, ANY_CASE] = None
     """Subtract the level around each nucleus (the default), or each image's median or mode."""
     wells: str | None = None
     """Read only these wells, such as A01,B02."""
@@ -65,18 +85,18 @@ class ReadingOptions(_Options):
         if self.channels:
             values["channels"] = channel_settings(self.channels)
         if self.wells:
-            values["wells"] = self.wells.replace(",", " ").split()
+            values["wells"] = re.findall(r"[^,;\s]+", self.wells)
         return values
 
 
 @Parameter(name="*", group=_OUTLINING)
 @dataclass(kw_only=True)
 class OutliningOptions(_Options):
-    segmenter: Literal["auto", "network", "basins", "blobs"] | None = None
+    segmenter: Annotated[Literal["auto", "network", "basins", "blobs"] | None, ANY_CASE] = None
     """The method that outlines nuclei. By default, the one that measured best for the kind of image."""
-    diameter_um: Annotated[float | None, Parameter(name="--diameter")] = None
+    diameter_um: Annotated[float | None, MICROMETRES, Parameter(name="--diameter")] = None
     """Typical nuclear diameter in micrometres. By default it is estimated from the images."""
-    threshold: Literal["poisson", "otsu", "ratio"] | None = None
+    threshold: Annotated[Literal["poisson", "otsu", "ratio"] | None, ANY_CASE] = None
     """The foreground rule of the blobs segmenter."""
     merge_model: Path | None = None
     """A model from cyclometry train merge, for the blobs segmenter."""
@@ -89,11 +109,11 @@ class OutliningOptions(_Options):
 class CallingOptions(_Options):
     samples: Path | None = None
     """The sample sheet or plate map, CSV or Excel."""
-    control: list[str] | None = None
-    """COLUMN=VALUE marks the controls; repeat it for more values."""
+    control: Annotated[list[str] | None, Parameter(metavar="COLUMN=VALUE")] = None
+    """Marks the negative controls, such as treatment=DMSO; repeat it for more values."""
     group_by: str | None = None
     """The sample-sheet column whose values are compared; treatment by default."""
-    fucci: Literal["sa", "ca", "pip"] | None = None
+    fucci: Annotated[Literal["sa", "ca", "pip"] | None, ANY_CASE] = None
     """The FUCCI sensor; needed with cdt1 and geminin."""
     gates: Path | None = None
     """A gates.toml from another experiment, whose gates are held fixed."""

@@ -85,7 +85,12 @@ def _fractions(samples: pd.DataFrame) -> Table:
     phases = [
         phase for phase in Phase if phase in samples and (phase == Phase.M or samples[phase].max() >= 0.01)
     ]
-    words = [name for name in ("sample", "treatment", "dose") if name in samples]
+    words = [name for name in ("sample", "cell_line", "treatment", "dose") if name in samples]
+    if "dose" in samples and "dose_unit" in samples:
+        doses = zip(samples["dose"], samples["dose_unit"], strict=True)
+        samples = samples.assign(
+            dose=[_text(dose) and f"{_text(dose)} {_text(unit)}" for dose, unit in doses]
+        )
     table = Table(*words, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for name in ("cells", *(f"{phase} %" for phase in phases)):
         table.add_column(name, justify="right")
