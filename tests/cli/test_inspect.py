@@ -1,5 +1,7 @@
 import json
 import shlex
+import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 import tifffile
 
 from cyclometry.cli import main
+from cyclometry.cli.inspect import for_windows
 from cyclometry.inputs.single import SceneSource
 from cyclometry.simulation import simulate_scene
 
@@ -35,14 +38,8 @@ def test_the_command_to_paste_repeats_the_options_and_needs_nothing_more(plate, 
     main(["inspect", str(plate), *options])
     text = capsys.readouterr().out
     assert "Ready to run" in text
-    assert shlex.split(text.splitlines()[-1]) == [
-        "cyclometry",
-        "run",
-        str(plate),
-        *options,
-        "--out",
-        "results",
-    ]
+    words = [word.strip("'\"") for word in shlex.split(text.splitlines()[-1], posix=False)]
+    assert words == ["cyclometry", "run", str(plate), *options, "--out", "results"]
 
 
 def test_json_has_each_fields_six_facts_and_nothing_else(plate, capsys):
@@ -85,3 +82,50 @@ def test_reporters_alone_are_asked_for_by_probe_and_not_for_a_dna_channel(tmp_pa
     command = capsys.readouterr().out.splitlines()[-1]
     assert command.endswith("--channel cdt1=NUMBER --channel geminin=NUMBER --fucci SENSOR --out results")
     assert "dna=" not in command
+
+
+@pytest.mark.parametrize(
+    ("word", "typed"),
+    [
+        (r"D:\data\plate-1", r"D:\data\plate-1"),
+        ("A1,B2", '"A1,B2"'),
+        ("{well}_{channel}.tif", '"{well}_{channel}.tif"'),
+        (r"D:\R&D\plate(2)", r'"D:\R&D\plate(2)"'),
+        ("\\\\nas\\my data\\", '"\\\\nas\\my data\\\\"'),
+    ],
+)
+def test_words_are_quoted_for_cmd_and_powershell_alike(word, typed):
+    assert for_windows(word) == typed
+
+
+@pytest.mark.parametrize("command", ["inspect", "run"])
+def test_all_that_is_missing_is_asked_for_at_once(command, tmp_path, capsys):
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((2, 32, 32), np.uint16))
+    main([command, str(tmp_path / "a.tif"), *["--out", str(tmp_path / "out")] * (command == "run")])
+    said = "".join(capsys.readouterr())
+    assert all(option in said for option in ("--axes CYX", "--pixel-size UM", "--channel dna=NUMBER"))
+
+
+def test_the_command_to_paste_marks_the_likely_control(plate, tmp_path, capsys):
+    (tmp_path / "map.csv").write_text("well,treatment\nA1,DMSO\nB2,drug\n")
+    main(["inspect", str(plate), "--samples", str(tmp_path / "map.csv")])
+    assert "--control treatment=DMSO" in capsys.readouterr().out.splitlines()[-1]
+
+
+def test_wells_are_chosen_in_blocks_also_where_only_the_sheet_knows_them(tmp_path, capsys):
+    for name in "xyz":
+        tifffile.imwrite(tmp_path / f"{name}.tif", np.zeros((8, 8), np.uint16))
+    (tmp_path / "map.csv").write_text("file,well\nx,A1\ny,A3\nz,B1\n")
+    words = ["inspect", str(tmp_path), "--json", "--wells", "A1-A12"]
+    assert main(words) == 2
+    assert "name no wells" in capsys.readouterr().err
+    main([*words, "--samples", str(tmp_path / "map.csv")])
+    assert [field["field"] for field in json.loads(capsys.readouterr().out)["fields"]] == ["x", "y"]
+
+
+def test_a_tiff_needs_no_other_formats_library(plate):
+    script = (
+        "import sys, cyclometry; cyclometry.read(sys.argv[1]); "
+        "print({'nd2', 'liffile', 'oiffile', 'mrc', 'h5py', 'zarr', 'pandas'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, plate], text=True).strip() == "set()"

@@ -171,7 +171,6 @@ def test_a_pattern_can_name_samples_or_keep_files_apart(planes, found):
         ({"pattern": "{wel}.tif"}, "none of {plate}"),
         ({"pattern": "*.tif"}, "does not say what the parts"),
         ({"axes": "CCYX"}, "not understood"),
-        ({"wells": ("A01",)}, "name no wells"),
     ],
 )
 def test_a_setting_at_odds_with_the_files_says_so(reading, message, planes, found):

@@ -177,3 +177,10 @@ def test_the_sheets_of_real_experiments(shared):
     folder = shared / "data" / "bbbc013-plate"
     layout = lay_out(files(*(folder / "images").iterdir()), folder / "platemap.csv", {"role": ["negative"]})
     assert (len(layout.samples), layout.samples["control"].sum(), layout.notes) == (48, 8, [])
+
+
+def test_a_column_that_calls_wells_negative_marks_the_controls(sheet):
+    path = sheet("well,role\nA1,negative\nA2,positive control\nA3,series\n")
+    samples = lay_out(wells("A01", "A02", "A03"), path).samples
+    assert samples["control"].tolist() == [True, False, False]
+    assert samples["positive_control"].tolist() == [False, True, False]

@@ -271,3 +271,52 @@ def test_a_metamorph_experiment_joins_stacks_and_single_planes(planes, found, pi
     assert (whole.well, whole.channels, whole.z_step_um) == ("B02", ("Conf_640", "DAPI"), 1.5)
     assert pixels_of(whole).shape == (2, 5, 6, 8)
     assert "x_w2DAPI_s2_t1.stk is missing" in holed.problem
+
+
+def metaseries(x_um=0.0, size_um=0.5, state="on"):
+    properties = {
+        "spatial-calibration-state": ("bool", state), "spatial-calibration-units": ("string", "um"),
+        "spatial-calibration-x": ("float", size_um), "spatial-calibration-y": ("float", size_um),
+        "stage-position-x": ("float", x_um), "stage-position-y": ("float", 7),
+    }  # fmt: skip
+    stated = "".join(
+        f'<prop id="{key}" type="{kind}" value="{value}"/>' for key, (kind, value) in properties.items()
+    )
+    description = f"<MetaData><PlaneInfo>{stated}</PlaneInfo></MetaData>"
+    return {"description": description, "software": "MetaSeries", "metadata": None}
+
+
+@pytest.mark.parametrize(("state", "spacing_um"), [("on", (1, 1)), ("off", None)])
+def test_one_micrometre_is_believed_where_the_file_says_that_it_is_calibrated(
+    state, spacing_um, planes, found
+):
+    assert found(planes("a.tif", **metaseries(size_um=1, state=state)))[0].spacing_um == spacing_um
+
+
+@pytest.mark.parametrize("many", [False, True])
+def test_the_sites_of_every_well_keep_their_distances(many, planes, found, monkeypatch):
+    monkeypatch.setattr(assembly, "MANY_FILES", 0 if many else 500)
+    for column, site in [(1, 1), (1, 2), (1, 3), (2, 1), (2, 3)]:
+        planes(f"x_A0{column}_s{site}_w1.tif", **metaseries(9000 * column + 100 * site))
+    assert [field.centre_um[1] % 9000 for field in found(planes())] == [100, 200, 300, 100, 300]
+
+
+def write_mlf(folder, *names):
+    records = "".join(
+        f'<MeasurementRecord Type="IMG" Row="1" Column="1" FieldIndex="1" TimePoint="{time}" ZIndex="1" Ch="1">'
+        f"{name}</MeasurementRecord>"
+        for time, name in enumerate(names, start=1)
+    )
+    (folder / "MeasurementData.mlf").write_text(f"<MeasurementData>{records}</MeasurementData>")
+    return folder
+
+
+def test_an_index_may_hold_the_paths_of_the_microscopes_computer(planes, found):
+    fields = found(write_mlf(planes("t1/a.tif", "t2/a.tif"), r"T1\A.TIF", r"D:\Export\T2\a.tif"))
+    assert [field.read(0).max() for field in fields] == [1, 2]
+
+
+def test_a_namesake_in_another_folder_does_not_stand_in_for_a_missing_plane(planes, found):
+    whole, holed = found(write_mlf(planes("t1/a.tif"), r"t1\a.tif", r"t2\a.tif"))
+    assert whole.problem is None
+    assert "a.tif is missing" in holed.problem

@@ -6,11 +6,13 @@ import pickle
 import re
 from math import prod
 
+import nd2
 import numpy as np
 import pytest
 
 from cyclometry.errors import InputError
 from cyclometry.inputs.discovery import read
+from cyclometry.inputs.formats import nikon
 from cyclometry.inputs.roles import assign_roles
 from cyclometry.inputs.single import fields_in
 
@@ -166,3 +168,31 @@ def test_real_names_alone_make_whole_fields(listing, count, shape, files, found,
     names = [name for name in (files / listing).read_text().splitlines() if ".tif" in name.lower()]
     fields = found(planes(*names))
     assert [(field.shape[:2], field.problem) for field in fields] == [(shape, None)] * count
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "step_um"),
+    [("lif/*", 1, (132.8, 0)), ("micro*/*.tif", 10, (0, -1204.4)), ("yokogawa/CV8000", 1, (0, 649.9)),
+     ("ome-tiff/multiseries*", 1, (0, 817))],
+)  # fmt: skip
+def test_tiles_know_where_they_were_on_the_stage(name, other, step_um, files, found):
+    fields = found(next(files.glob(name)))
+    assert np.subtract(fields[other].centre_um, fields[0].centre_um) == pytest.approx(step_um, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "centre_um"),
+    [("harmony/V5", (-322.9, -322.9)), ("imagexpress/HCSai*", (30045.3, 50027.3)), ("scanr/uzh", (61827, 100090)),
+     ("imagexpress/Projection-Mix", (41385.4, 79813.4)), ("nd2/cluster.nd2", (-4155.5, -26057))],
+)  # fmt: skip
+def test_a_field_has_the_position_that_its_index_or_header_states(name, centre_um, files, found):
+    assert found(next(files.glob(name)))[0].centre_um == pytest.approx(centre_um, abs=0.1)
+
+
+def test_plain_nd2_frames_are_what_the_library_decodes(files, found, pixels_of):
+    path = files / "nd2" / "cluster.nd2"
+    truth = nd2.imread(path).swapaxes(1, 2)
+    np.testing.assert_array_equal([pixels_of(field) for field in found(path)], truth)
+    window = tuple(slice(0, size) for size in (3, 10, 31, 38, 2, 1))
+    decoded = nikon._decode(path, (3, 10), (31, 38, 2, 1), window)
+    np.testing.assert_array_equal(np.moveaxis(decoded[..., 0], -1, 1), truth)

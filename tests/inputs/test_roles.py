@@ -99,3 +99,15 @@ def test_a_failed_field_does_not_stop_the_others():
 def test_what_is_unclear_is_asked_for(names, told, message):
     with pytest.raises(SettingsError, match=message):
         roles_of(names, **told)
+
+
+def test_a_stain_may_be_typed_for_its_role():
+    typed = {"H2B": 1, "pHH3": 2, "MPM-2": 3, "edu_foci": 4}
+    assert roles_of([""] * 4, **typed) == {"histone": 0, "ph3": 1, "mpm2": 2, "edu_foci": 3}
+    assert roles_of(["", ""], dna=1, dapi=2) == {"dna": 0, "dapi": 1}
+
+
+def test_a_channel_keeps_the_name_that_stored_results_gave_it():
+    field = field_with("", "")
+    roles = assign_roles([field], {"dna": 1, "phh3": 2}, measured_as=["dna", "phh3"])
+    assert roles.of(field) == {"dna": 0, "phh3": 1}

@@ -187,3 +187,20 @@ def test_real_plate_maps(shared, name, count, well, expected):
     found = by_well(shared / "formats" / "files" / "platemaps" / name)
     assert len(found) == count
     assert expected.items() <= found[well].items()
+
+
+def test_a_dose_series_typed_into_the_treatments_is_one_treatment(text):
+    typed = [
+        "Taxol 10 nM",
+        "taxol_100nM",
+        "1 µM Taxol",
+        "DMSO 0.1%",
+        "Taxol 1 nM + noc",
+        "MK-1775",
+        "RO-3306 (9 uM)",
+    ]
+    found = text("well,drug\n" + "".join(f"A{at + 1},{name}\n" for at, name in enumerate(typed))).values()
+    assert [(values["treatment"], values.get("dose")) for values in found] == [
+        *(("Taxol", dose) for dose in ("10", "100", "1000")),
+        *((name, None) for name in typed[3:]),
+    ]

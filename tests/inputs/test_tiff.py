@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 
+from cyclometry.cores import lending_cores
 from cyclometry.errors import InputError, SettingsError
 from cyclometry.inputs.discovery import read
 
@@ -252,3 +253,11 @@ def test_a_half_copied_picture_is_refused(name, tmp_path, noise):
     (tmp_path / name).write_bytes(data[: len(data) // 2])
     with pytest.raises(InputError, match=name):
         read(tmp_path / name)
+
+
+def test_a_stack_is_the_same_when_several_cores_decode_it(tmp_path, found, noise):
+    truth = noise(19, 6, 8)
+    tifffile.imwrite(tmp_path / "a.ome.tif", truth, compression="zlib", metadata={"axes": "ZYX"})
+    with lending_cores(3):
+        pixels = found(tmp_path)[0].read(0, (slice(2, None), slice(1, 5), slice(None)))
+    np.testing.assert_array_equal(pixels, truth[2:, 1:5])

@@ -61,6 +61,7 @@ def test_czi_scenes_are_wells_and_their_tiles_are_fields(zstd, tmp_path, found, 
         write_czi(tmp_path / "a.czi", [*blocks[::-1], ({"S": 0, "shrunk": 2}, noise(5, 6))], zstd=zstd)
     )
     assert [field.sample for field in fields] == ["B03", "B03", "C04", "C04"]
+    assert np.subtract(fields[1].centre_um, fields[0].centre_um).tolist() == [0, 5.5]
     assert (fields[0].channels, fields[0].spacing_um, fields[0].bit_depth) == (
         ("DAPI", "AF488"),
         (2, 0.5, 0.5),

@@ -2,8 +2,8 @@
 
 import json
 import os
+import re
 import shlex
-import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -107,7 +107,10 @@ def _summary(found: "Inspection") -> Iterator[str]:
         yield f"           and {_counted(len(sizes) - 3, 'other size')}"
     yield from _channels(found)
     yield from _section("Cannot be read", list(_problems(fields)))
-    yield from _section("Notes", [*found.notes, *(note for note in found.roles.notes if "--channel" in note)])
+    # A hint is left out where the command to paste already asks for the same.
+    asked = any("--fucci" in need.option for need in found.needs)
+    hints = [note for note in found.roles.notes if "--channel" in note and not (asked and "--fucci" in note)]
+    yield from _section("Notes", [*found.notes, *hints])
 
 
 def _size(
@@ -155,12 +158,21 @@ def _problems(fields: "list[Field]") -> Iterator[str]:
 def _what_next(found: "Inspection", words: list[str]) -> Iterator[str]:
     yield from _section("Still needed", [f"{' '.join(need.option)}: {need.reason}" for need in found.needs])
     needed = [word for need in found.needs for word in need.option]
-    quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    control = ["--control", found.likely_control] if found.likely_control else []
+    quoted = for_windows if os.name == "nt" else shlex.quote
     if all(field.problem for field in found.fields):
         yield "\nOnce the files can be read, run"
     else:
         yield "\nReplace the words in capitals, then run" if needed else "\nReady to run"
-    yield "  " + quoted(["cyclometry", "run", *words, *needed, "--out", "results"])
+    yield "  " + " ".join(map(quoted, ["cyclometry", "run", *words, *control, *needed, "--out", "results"]))
+
+
+def for_windows(word: str) -> str:
+    """A word that cmd and PowerShell both pass on whole. Brackets, commas and & mean something to one of them."""
+    if re.fullmatch(r"[\w.:=/\\-]+", word):
+        return word
+    # A backslash before a quote would escape it.
+    return '"' + re.sub(r'(\\*)("|$)', r"\1\1\2\2", word) + '"'
 
 
 def _words(options: ReadingOptions | CallingOptions | None) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """What a channel's name says. Only a stain or a probe gives a role: labs swap fluorophores and filters."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 
 from cyclometry.vocabulary import Role
@@ -23,6 +24,23 @@ def role_named(name: str) -> Role | None:
     words = re.sub(r"[\W_]+", " ", name.casefold()).strip()
     roles = [role for role, pattern in _ROLE_WORDS.items() if re.search(pattern, words)]
     return roles[0] if len(roles) == 1 else None
+
+
+def roles_typed(names: Collection[str]) -> dict[str, str]:
+    """What the user means by each name: a role, also by its stain as in H2B, or else a further marker."""
+    claims = [_role_spelled(name) for name in names]
+    return {
+        name: claim.value if claim and claims.count(claim) == 1 else column_name(name)
+        for name, claim in zip(names, claims, strict=True)
+    }
+
+
+def _role_spelled(name: str) -> Role | None:
+    """Only the whole name counts, since edu_foci is a marker of the user's own."""
+    letters = re.sub(r"[\W_]+", "", name.casefold())
+    return next(
+        (role for role, words in _ROLE_WORDS.items() if re.fullmatch(f"(?:{words})(?:33342)?", letters)), None
+    )
 
 
 def column_name(name: str) -> str:

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from math import prod
 from pathlib import Path
 from typing import NamedTuple
@@ -16,20 +17,18 @@ from cyclometry.inputs import formats
 from cyclometry.inputs.assembly import assemble
 from cyclometry.inputs.field import Field, Inventory, Source
 from cyclometry.inputs.field_names import with_final_names
-from cyclometry.inputs.grouping import group_files
+from cyclometry.inputs.folders.grouping import group_files
+from cyclometry.inputs.folders.loose import loose_fields
+from cyclometry.inputs.folders.pattern import plates_by_pattern
 from cyclometry.inputs.headers import Headers
 from cyclometry.inputs.limits import MAX_VOXELS_AT_ONCE
 from cyclometry.inputs.listing import Listing, is_zarr, list_folder
-from cyclometry.inputs.loose import loose_fields
 from cyclometry.inputs.names import listing as list_names
-from cyclometry.inputs.pattern import plates_by_pattern
 from cyclometry.inputs.plates import INDEX_ENDINGS, LAYOUTS
 from cyclometry.inputs.plates.plate import Plate
 from cyclometry.inputs.plates.scanr import WithoutOffset
-from cyclometry.inputs.wells import parse_well, well_key
+from cyclometry.inputs.spellings import in_wells
 from cyclometry.settings import Reading
-
-__all__ = ["Inventory", "discover", "read"]
 
 
 class _Batch(NamedTuple):
@@ -54,8 +53,9 @@ def discover(paths: Sequence[Path], reading: Reading) -> Inventory:
     if not any(field.shape[2] for field in fields) and not any(batch.indexed for batch in batches):
         more = f"\nNone of the other {len(fields) - 1} fields can be read either." if len(fields) > 1 else ""
         raise InputError(f"{fields[0].problem}{more}")
-    fields = _with_sizes(_in_wells(fields, reading.wells), reading)
-    return Inventory(fields, list(dict.fromkeys(notes)))
+    if reading.wells and any(field.well for field in fields):
+        fields = list(compress(fields, in_wells([field.well for field in fields], reading.wells)))
+    return Inventory(_with_sizes(fields, reading), list(dict.fromkeys(notes)))
 
 
 def read(
@@ -202,23 +202,6 @@ def _leave_out_strays(plates: list[Plate], listing: Listing, notes: list[str]) -
     if 0 < len(strays) <= len(paths):
         listing.take(strays)
         notes.append(f"Left out, as not part of the plate beside them: {list_names(strays.values(), 6)}.")
-
-
-def _in_wells(fields: list[Field], wells: Sequence[str]) -> list[Field]:
-    if not wells:
-        return fields
-    found = {field.well for field in fields if field.well}
-    if not found:
-        raise SettingsError(
-            "--wells was given, but the images name no wells. Say where they are with --pattern."
-        )
-    wanted = {text: parse_well(text) for text in wells}
-    if absent := [text for text, well in wanted.items() if well not in found]:
-        known = sorted(found, key=well_key)
-        listed = ", ".join(known) if len(known) <= 12 else f"{', '.join(known[:8])} ... {known[-1]}"
-        raise SettingsError(f"There are no images of well {', '.join(absent)}. The wells found are {listed}.")
-    kept = set(wanted.values())
-    return [field for field in fields if field.well in kept]
 
 
 def _with_sizes(fields: list[Field], reading: Reading) -> list[Field]:

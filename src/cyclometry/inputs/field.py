@@ -49,6 +49,11 @@ class Field:
     centre_um: Point | None = None
 
     @property
+    def paths(self) -> str:
+        """Its files as results and layouts hold them."""
+        return "|".join(map(str, self.files))
+
+    @property
     def image_shape(self) -> tuple[int, ...]:
         """(c, y, x), or (c, z, y, x) for several planes."""
         channels, depth, height, width = self.shape

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -11,7 +12,7 @@ from cyclometry.errors import InputError
 from cyclometry.inputs.names import fold
 from cyclometry.inputs.numbers import is_number
 from cyclometry.inputs.rows import cell_text
-from cyclometry.inputs.sheets.controls import Values, mark_controls
+from cyclometry.inputs.sheets.controls import Values, likely_control, mark_controls
 from cyclometry.inputs.sheets.entry import Entry
 from cyclometry.inputs.sheets.matching import Place, match
 from cyclometry.inputs.sheets.reading import interpret, read_sheet
@@ -35,6 +36,8 @@ class Layout:
     `dose` and `time` are numbers in `dose_unit` and `time_unit`. The rest is text.
     """
     notes: list[str]
+    likely_control: str | None = None
+    """COLUMN=VALUE, if no control is marked and some samples look like one."""
 
 
 def lay_out(
@@ -66,23 +69,24 @@ def lay_out(
     members = _group(places, described)
     samples = [_pool(name, [described[index] for index in indices]) for name, indices in members.items()]
     negative, positive = mark_controls(samples, control or {}, [entry.values for entry in entries], notes)
+    likely = None if control or any(negative) else likely_control(samples)
+    if likely:
+        notes.append(
+            f"No controls are marked. If {likely.partition('=')[2]} is one, pass --control {likely}."
+        )
     sample_of = {places[index].field: name for name, indices in members.items() for index in indices}
-    return Layout(sample_of, _table(samples, negative, positive), list(dict.fromkeys(notes)))
+    return Layout(sample_of, _table(samples, negative, positive), list(dict.fromkeys(notes)), likely)
 
 
 def _as_text(table: pd.DataFrame) -> list[Values]:
-    # Fields are looked up by name afterwards, so their names stay exactly as they are.
-    return [
-        {
-            str(column): ""
-            if pd.isna(value)
-            else str(value)
-            if column in ("field", "sample")
-            else cell_text(value)
-            for column, value in row.items()
-        }
-        for row in table.to_dict("records")
-    ]
+    def text(column: str, value: Any) -> str:
+        if pd.isna(value):
+            return ""
+        # Fields are looked up by name afterwards, so their names stay exactly as they are.
+        return str(value) if column in ("field", "sample") else cell_text(value)
+
+    rows = table.to_dict("records")
+    return [{str(column): text(str(column), value) for column, value in row.items()} for row in rows]
 
 
 def _carried(places: list[Place], carried: pd.DataFrame | None, notes: list[str]) -> list[Values]:

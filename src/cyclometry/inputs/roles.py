@@ -1,11 +1,11 @@
 """Which channel shows what: as the user said, or else as plain channel names say."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from cyclometry.errors import SettingsError
-from cyclometry.inputs.channel_names import column_name, role_named
+from cyclometry.inputs.channel_names import column_name, role_named, roles_typed
 from cyclometry.inputs.field import Field
 from cyclometry.vocabulary import CHROMATIN_ROLES, REPORTER_ROLES, Role
 
@@ -27,8 +27,20 @@ class Roles:
         return dict(self.by_names.get((field.channels, field.dyes), {}))
 
 
-def assign_roles(fields: Sequence[Field], channels: Mapping[str, int | str], *, strict: bool = True) -> Roles:
-    """Give every channel a role or a name. Unless `strict`, fields may be left with no nuclear channel."""
+def assign_roles(
+    fields: Sequence[Field],
+    channels: Mapping[str, int | str],
+    *,
+    strict: bool = True,
+    measured_as: Collection[str] = (),
+) -> Roles:
+    """Give every channel a role or a name. Unless `strict`, fields may be left with no nuclear channel.
+
+    `measured_as` are the names in stored results, which a channel keeps even if its stain has a role.
+    """
+    meant = roles_typed(channels) | {
+        name: column_name(name) for name in channels if column_name(name) in measured_as
+    }
     examples: dict[_Names, Field] = {}
     for field in sorted(fields, key=lambda field: bool(field.problem)):
         if field.channels:
@@ -40,7 +52,7 @@ def assign_roles(fields: Sequence[Field], channels: Mapping[str, int | str], *, 
     for names, field in examples.items():
         order = first_orders.setdefault(frozenset(field.channels), field.channels)
         try:
-            taken = _with_guesses(field, _as_told(field, channels, order))
+            taken = _with_guesses(field, _as_told(field, channels, meant, order))
             if strict and not shows_nuclei(taken):
                 raise SettingsError(_asking_for_nuclei(field))
         except SettingsError:
@@ -79,11 +91,12 @@ def _asking_for_nuclei(field: Field) -> str:
     )
 
 
-def _as_told(field: Field, channels: Mapping[str, int | str], order: tuple[str, ...]) -> dict[str, int]:
+def _as_told(
+    field: Field, channels: Mapping[str, int | str], meant: Mapping[str, str], order: tuple[str, ...]
+) -> dict[str, int]:
     taken: dict[str, int] = {}
     for given, wanted in channels.items():
-        spelled = given.casefold().replace("-", "")
-        role = spelled if spelled in list(Role) else column_name(given)
+        role = meant[given]
         if not role or role in taken:
             raise SettingsError(f"--channel {given}={wanted} needs a name of its own, such as dna or p21.")
         index = _index_of(field, str(wanted).strip(), order)

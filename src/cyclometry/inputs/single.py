@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cyclometry.cores import in_parallel, lent_cores
 from cyclometry.errors import InputError, SettingsError
 from cyclometry.image import FloatImage, RawImage, Region
 from cyclometry.inputs import formats, units
@@ -17,6 +18,15 @@ from cyclometry.inputs.formats.scene import Index, Scene, Window
 from cyclometry.inputs.limits import check_limits
 
 _WITHIN_FIELD = "CSZYX"
+_USUAL_CHANNELS = 6
+_FEWEST_PLANES_PER_CORE = 4
+
+
+class UnnamedAxesError(SettingsError):
+    """A file does not say what its axes are."""
+
+    likely = ""
+    """Axes that fit its shape."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,14 @@ class SceneSource:
     def read(self, channel: int, region: Region) -> RawImage:
         if self.problem:
             raise InputError(self.problem)
+        planes = range(self.shape[self.axes.index("Z")] if "Z" in self.axes else 1)[region[0]]
+        cores = min(lent_cores(), len(planes) // _FEWEST_PLANES_PER_CORE)
+        if cores < 2 or planes.step != 1:
+            return self._read(channel, region)
+        runs = [slice(run[0], run[-1] + 1) for run in np.array_split(planes, cores)]
+        return np.concatenate(in_parallel(lambda run: self._read(channel, (run, *region[1:])), runs))
+
+    def _read(self, channel: int, region: Region) -> RawImage:
         sizes = dict(zip(self.axes, self.shape, strict=True))
         wanted = [range(sizes.get(axis, 1))[part] for axis, part in zip("ZYX", region, strict=True)]
         stored, colour = divmod(range(sizes.get("C", 1) * sizes.get("S", 1))[channel], sizes.get("S", 1))
@@ -93,13 +111,16 @@ def _with_named_axes(path: Path, scene: Scene, axes: str | None, notes: list[str
             return replace(scene, axes=letters, channels=(), dyes=())
     if unnamed:
         shape = " x ".join(str(scene.shape[number]) for number in long_axes)
-        example = "CYX for channels, ZYX for planes or TYX for time points"
-        if len(long_axes) > 3:
-            example = "TZCYX"[-len(long_axes) :]
+        example = likely = "TZCYX"[-len(long_axes) :]
+        if len(long_axes) == 3:
+            example = "CYX for channels, ZYX for planes or TYX for time points"
+            likely = "CYX" if scene.shape[long_axes[0]] <= _USUAL_CHANNELS else "ZYX"
         found = f"--axes {axes} does not fit them" if axes else "does not say what its axes are"
-        raise SettingsError(
+        error = UnnamedAxesError(
             f"{path} has {shape} pixels, and {found}.\nName them in order, for example --axes {example}."
         )
+        error.likely = likely
+        raise error
     if axes and axes != stated and len(long_axes) > 2:
         notes.append(f"--axes {axes} was not applied to files that name their own axes as {stated}.")
     return scene

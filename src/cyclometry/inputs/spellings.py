@@ -1,9 +1,10 @@
 """Wells as they are typed in sheets and tables: alone, as row and column, or as a range."""
 
 import re
+from collections.abc import Sequence
 
-from cyclometry.errors import InputError
-from cyclometry.inputs.names import fold
+from cyclometry.errors import InputError, SettingsError
+from cyclometry.inputs.names import fold, listing
 from cyclometry.inputs.numbers import is_number, whole_number
 from cyclometry.inputs.wells import parse_well, row_letters, well_key, well_name
 
@@ -34,6 +35,22 @@ def wells_in(text: str, where: str) -> list[str]:
         elif part:
             wells.append(well_of(text if part == fold(text) else part, where))
     return wells or [well_of(text, where)]
+
+
+def in_wells(wells: Sequence[str | None], wanted: Sequence[str]) -> list[bool]:
+    """Whether each of `wells` is among those that --wells names, singly or in blocks."""
+    found = set(filter(None, wells))
+    try:
+        blocks = {text: set(wells_in(text, "--wells")) for text in wanted}
+    except InputError as error:
+        raise SettingsError(str(error)) from None
+    if absent := [text for text, block in blocks.items() if not block & found]:
+        raise SettingsError(
+            f"There are no images of well {', '.join(absent)}. "
+            f"The wells found are {listing(sorted(found, key=well_key), 12)}."
+        )
+    kept = set().union(*blocks.values())
+    return [well in kept for well in wells]
 
 
 def well_at(row: str, column: str, where: str) -> str:

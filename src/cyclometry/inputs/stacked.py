@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from cyclometry.cores import in_parallel
 from cyclometry.errors import InputError
 from cyclometry.image import FloatImage, RawImage, Region
+from cyclometry.inputs.field import Field
+from cyclometry.inputs.formats import blaming
 from cyclometry.inputs.single import fields_in
 
 
@@ -41,7 +45,7 @@ class StackedSource:
         if len(paths) == 1:
             return self._read_file(paths[0], where, region, self.shape[1])
         whole = (slice(None), rows, columns)
-        stack = [self._read_file(path, where, whole, 1) for path in paths[planes]]
+        stack = in_parallel(lambda path: self._read_file(path, where, whole, 1), paths[planes])
         return np.concatenate(stack) if stack else self._read_file(paths[0], where, whole, 1)[:0]
 
     def flat_field(self, channel: int) -> FloatImage | None:
@@ -50,7 +54,9 @@ class StackedSource:
         return gain if gain is not None and gain.shape == self.shape[2:] else None
 
     def _read_file(self, path: str, where: Channel, region: Region, depth: int) -> RawImage:
-        fields = fields_in(Path(path), self.axes, alone=True).fields
+        with blaming(path):
+            status = Path(path).stat()
+        fields = _fields_in(path, self.axes, (status.st_size, status.st_mtime_ns))
         shape = fields[self.part].shape if self.part < len(fields) else (0, 0, 0, 0)
         if shape[2:] != self.shape[2:] or shape[1] not in (1, depth) or len(where.names) != shape[0]:
             raise InputError(
@@ -72,3 +78,9 @@ class StackedSource:
         else:
             pixels = field.read(within, stored)
         return pixels if shape[1] == depth else np.repeat(pixels, len(range(depth)[region[0]]), axis=0)
+
+
+@lru_cache(maxsize=32)
+def _fields_in(path: str, axes: str | None, version: tuple[int, int]) -> list[Field]:
+    """A file's header is parsed once for all its channels and blocks, for as long as the file is unchanged."""
+    return fields_in(Path(path), axes, alone=True).fields

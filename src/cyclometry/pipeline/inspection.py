@@ -1,21 +1,31 @@
 """What a run would read, and what it still needs. No pixel is read."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from cyclometry.errors import CyclometryError, SettingsError
 from cyclometry.inputs.discovery import discover
-from cyclometry.inputs.field import Field
+from cyclometry.inputs.field import Field, Inventory
 from cyclometry.inputs.roles import Roles, assign_roles, shows_nuclei
+from cyclometry.inputs.single import UnnamedAxesError
+from cyclometry.inputs.spellings import in_wells
 from cyclometry.settings import Settings
 from cyclometry.vocabulary import REPORTER_ROLES
+
+if TYPE_CHECKING:
+    from cyclometry.inputs.layout import Layout
 
 
 class Need(NamedTuple):
     reason: str
     option: tuple[str, ...]
     """What to add to the command, with a word in capitals for the user to replace."""
+    to_outline: bool = True
+    """False if only the calls need it."""
 
 
 @dataclass(frozen=True)
@@ -25,49 +35,66 @@ class Inspection:
     roles: Roles
     notes: list[str]
     needs: list[Need]
+    likely_control: str | None
 
 
 def inspect_inputs(inputs: Sequence[Path], settings: Settings) -> Inspection:
-    inventory = discover(inputs, settings)
-    fields, notes = inventory.fields, inventory.notes
+    try:
+        inventory, unnamed_axes = discover(inputs, settings), []
+    except UnnamedAxesError as error:
+        inventory = _as_if(inputs, settings, error)
+        reason = f"{error} Above, they were taken for {error.likely}."
+        unnamed_axes = [Need(reason, ("--axes", "AXES"))]
+    fields, notes, likely_control = in_sheets_wells(inventory.fields, settings), inventory.notes, None
     roles = assign_roles(fields, settings.channels, strict=False)
     # Without a sheet or time points, each well or file is a sample, and pandas need not be loaded.
     if settings.samples or settings.control or any(field.time_point for field in fields):
-        fields, sheet_notes = _with_samples(fields, settings)
-        notes = [*notes, *sheet_notes]
-    readable = [field for field in fields if not field.problem] or fields
-    return Inspection(fields, roles, notes, _needs(readable, roles, settings))
+        layout = _layout(fields, settings)
+        fields = [replace(field, sample=layout.sample_of[field.name]) for field in fields]
+        notes, likely_control = [*notes, *layout.notes], layout.likely_control
+    return Inspection(fields, roles, notes, unnamed_axes + needs_of(fields, roles, settings), likely_control)
 
 
-def _with_samples(fields: list[Field], settings: Settings) -> tuple[list[Field], list[str]]:
+def in_sheets_wells(fields: list[Field], settings: Settings) -> list[Field]:
+    """What --wells leaves of fields whose wells only the sample sheet knows."""
+    if not settings.wells or any(field.well for field in fields):
+        return fields
+    layout = _layout(fields, settings)
+    well_of = layout.samples.set_index("sample")["well"].dropna().to_dict()
+    if not well_of:
+        raise SettingsError(
+            "--wells was given, but the images name no wells. Say where they are with --pattern, or in a sheet."
+        )
+    wells = [well_of.get(layout.sample_of[field.name]) for field in fields]
+    return list(compress(fields, in_wells(wells, settings.wells)))
+
+
+def _as_if(inputs: Sequence[Path], settings: Settings, unnamed: UnnamedAxesError) -> Inventory:
+    """The fields under the likeliest axes, so that all else that is needed can be said at once."""
+    if settings.axes is None:
+        with suppress(CyclometryError):
+            return discover(inputs, settings.model_copy(update={"axes": unnamed.likely}))
+    raise unnamed
+
+
+def _layout(fields: list[Field], settings: Settings) -> "Layout":
     import pandas as pd
 
     from cyclometry.inputs.layout import lay_out
 
+    rows = [(each.name, each.sample, each.plate, each.well, each.time_point, each.paths) for each in fields]
     table = pd.DataFrame(
-        [
-            (
-                field.name,
-                field.sample,
-                field.plate,
-                field.well,
-                field.time_point,
-                "|".join(map(str, field.files)),
-            )
-            for field in fields
-        ],
-        columns=["field", "sample", "plate", "well", "time_point", "files"],
+        rows, columns=["field", "sample", "plate", "well", "time_point", "files"], dtype=object
     )
-    layout = lay_out(table.astype({"time_point": "Int64"}), settings.samples, settings.control)
-    return [replace(field, sample=layout.sample_of[field.name]) for field in fields], layout.notes
+    return lay_out(table, settings.samples, settings.control)
 
 
-def _needs(fields: list[Field], roles: Roles, settings: Settings) -> list[Need]:
+def needs_of(fields: list[Field], roles: Roles, settings: Settings) -> list[Need]:
+    fields = [field for field in fields if not field.problem] or fields
     needs = []
     if unsized := [field for field in fields if field.pixel_size_um is None]:
-        needs.append(
-            Need(f"{unsized[0].name} has no pixel size. Give it in micrometres.", ("--pixel-size", "UM"))
-        )
+        reason = f"{unsized[0].name} has no pixel size, or the placeholder 1. Give it in micrometres."
+        needs.append(Need(reason, ("--pixel-size", "UM")))
     stacks = {field.shape[1]: field for field in fields if field.shape[1] > 1 and field.z_step_um is None}
     if volume := next((field for field in stacks.values() if _is_volume(field, settings)), None):
         reason = f"{volume.name} does not say how far apart its planes are. Give it in micrometres."
@@ -76,18 +103,19 @@ def _needs(fields: list[Field], roles: Roles, settings: Settings) -> list[Need]:
         roles.of(field) for field in {(field.channels, field.dyes): field for field in fields}.values()
     ]
     unseen = [taken for taken in assigned if not shows_nuclei(taken)]
-    only_reporters = bool(unseen) and all("fucci" in name for taken in unseen for name in taken)
-    if only_reporters:
-        reason = "With no nuclear channel, the two reporters are outlined together. Say which is which."
-        needs.append(Need(reason, ("--channel", "cdt1=NUMBER", "--channel", "geminin=NUMBER")))
-    elif unseen:
+    by_colour = any(sum("fucci" in name for name in taken) > 1 for taken in assigned)
+    if by_colour:
+        reason = (
+            "The FUCCI channels are named by colour, which differs between labs. Say which is which probe."
+        )
+        needs.append(Need(reason, ("--channel", "cdt1=NUMBER", "--channel", "geminin=NUMBER"), bool(unseen)))
+    if not all("fucci" in name for taken in unseen for name in taken) or (unseen and not by_colour):
         reason = "The names do not tell which channel shows the nuclei. Say dna for a DNA stain, or histone."
         needs.append(Need(reason, ("--channel", "dna=NUMBER")))
     has_reporter = any(role in taken for taken in assigned for role in REPORTER_ROLES)
-    if settings.fucci is None and (only_reporters or has_reporter):
-        needs.append(
-            Need("FUCCI sensors differ in what a colour means. Say sa, ca or pip.", ("--fucci", "SENSOR"))
-        )
+    if settings.fucci is None and (by_colour or has_reporter):
+        reason = "FUCCI sensors differ in what a colour means. Say sa, ca or pip."
+        needs.append(Need(reason, ("--fucci", "SENSOR"), to_outline=False))
     return needs
 
 

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from cyclometry.errors import InputError, SettingsError
+from cyclometry.errors import CyclometryError, InputError, SettingsError
 from cyclometry.inputs.discovery import discover
 from cyclometry.inputs.field import Field
 from cyclometry.inputs.roles import assign_roles
+from cyclometry.pipeline.inspection import in_sheets_wells, inspect_inputs
 from cyclometry.preparation.field import FieldPlan, plan_field
 from cyclometry.preparation.nuclear import nuclear_roles
 from cyclometry.results.field_files import digest, storage_name
 from cyclometry.results.record import FieldRecord
 from cyclometry.segmentation.masks import match_masks
-from cyclometry.settings import Outlining, Reading
+from cyclometry.settings import Outlining, Settings
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,31 @@ class RunPlan:
     notes: list[str]
 
 
-def plan_run(inputs: Sequence[Path], reading: Reading, outlining: Outlining) -> RunPlan:
+def plan_run(inputs: Sequence[Path], reading: Settings, outlining: Outlining) -> RunPlan:
+    try:
+        return _plan(inputs, reading, outlining)
+    except SettingsError as error:
+        if further := _further_needs(inputs, reading, str(error)):
+            raise SettingsError("\n".join([str(error), "Also needed:", *further])) from None
+        raise
+
+
+def _further_needs(inputs: Sequence[Path], settings: Settings, said: str) -> list[str]:
+    """So that the user need not learn of one missing option at each try."""
+    try:
+        needs = inspect_inputs(inputs, settings).needs
+    except CyclometryError:
+        return []
+    return [
+        f"  {' '.join(need.option)}: {need.reason}"
+        for need in needs
+        if need.to_outline and need.option[0] not in said
+    ]
+
+
+def _plan(inputs: Sequence[Path], reading: Settings, outlining: Outlining) -> RunPlan:
     inventory = discover(inputs, reading)
+    found = in_sheets_wells(inventory.fields, reading)
     stamp = cache(_stamp)
     records = {
         field.name: FieldRecord(
@@ -45,16 +69,16 @@ def plan_run(inputs: Sequence[Path], reading: Reading, outlining: Outlining) -> 
             plate=field.plate,
             well=field.well,
             time_point=field.time_point,
-            files="|".join(map(str, field.files)),
+            files=field.paths,
             stored_as=storage_name(field.name),
             centre_um=field.centre_um,
             problem=field.problem,
         )
-        for field in inventory.fields
+        for field in found
     }
     refuse_if_all_failed(list(records.values()))
-    roles = assign_roles(inventory.fields, reading.channels)
-    readable = [field for field in inventory.fields if not field.problem]
+    roles = assign_roles(found, reading.channels)
+    readable = [field for field in found if not field.problem]
     plans = [plan_field(field, roles.of(field), reading.planes) for field in readable]
     masks = match_masks(_mask_names(plans), outlining.masks) if outlining.masks else {}
     fields = []

@@ -46,7 +46,7 @@ class Sources:
         plans: dict[str, dict[str, FieldPlan]] = defaultdict(dict)
         try:
             fields = discover(self._searched, settings).fields
-            roles = assign_roles(fields, settings.channels)
+            roles = assign_roles(fields, settings.channels, measured_as=self._run.roles)
             for field in fields:
                 if not field.problem:
                     plan = plan_field(field, roles.of(field), settings.planes)

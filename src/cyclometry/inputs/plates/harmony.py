@@ -65,7 +65,8 @@ def _indexed(index: Path, folder: str, text: bytes, listing: Listing) -> Plate:
             well, path = well_name(row, column), listing.locate(beside, unescape(url.decode()))
             plate.planes.append(Plane(path, well, f"f{site}", time - first_time + 1, z, f"ch{channel}"))
             if len(stage) == len(urls) and (well, f"f{site}") not in plate.centres_um:
-                plate.centres_um[well, f"f{site}"] = stage_point(*map(bytes.decode, stage[number]), "m")
+                y_m, x_m = stage[number]
+                plate.centres_um[well, f"f{site}"] = stage_point(y_m.decode(), x_m.decode(), "m")
             if len(positions) == len(urls) and number < 2000:
                 heights[well, f"f{site}", time, channel][z] = float(positions[number]) * 1e6
     plate.z_step_um = step_between(max(heights.values(), key=len, default={}))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
+from cyclometry.inputs import names
 from cyclometry.inputs.formats.tiff_vendors import height_um
 from cyclometry.inputs.listing import Listing
 from cyclometry.inputs.plates.indexes import read_keyed_lines, step_between
@@ -67,8 +68,9 @@ def _z_step_um(plate: Plate) -> float | None:
 def _compare_with_index(plate: Plate, index: Path) -> None:
     stated = read_keyed_lines(index)
     plate.index = str(index)
-    names = {f"w{key[8:]}": values[0] for key, values in stated.items() if key.startswith("WaveName")}
-    plate.channel_names = names
+    plate.channel_names = {
+        f"w{key[8:]}": values[0] for key, values in stated.items() if key.startswith("WaveName")
+    }
     wells = [
         well_name(int(key[14:]), column)
         for key, values in stated.items()
@@ -83,11 +85,10 @@ def _compare_with_index(plate: Plate, index: Path) -> None:
     for plane in plate.planes:
         found[plane.well].add(plane.site)
     channels = {plane.channel for plane in plate.planes}
-    gaps = [f"channel {name}" for key, name in names.items() if key not in channels]
+    gaps = [f"channel {name}" for key, name in plate.channel_names.items() if key not in channels]
     gaps += [f"well {well}" for well in wells if well not in found]
     gaps += [
         f"{sites - len(each)} of {sites} sites of {well}" for well, each in found.items() if len(each) < sites
     ]
     if gaps:
-        more = f" and {len(gaps) - 12} more" if len(gaps) > 12 else ""
-        plate.notes.append(f"{index.name} lists images that are missing: {', '.join(gaps[:12])}{more}.")
+        plate.notes.append(f"{index.name} lists images that are missing: {names.listing(gaps, 12)}.")

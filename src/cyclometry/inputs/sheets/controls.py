@@ -12,26 +12,17 @@ Values = dict[str, str]
 _YES = {"true", "yes", "y", "t", "x", "✓", "wahr", "vrai", "control", "ctrl"}
 _NO = {"false", "no", "n", "f", "falsch", "faux", "none", "sample", "test", "treated", "treatment", "trt"}
 _NO |= {"compound", "drug", "dose", "experimental", "empty", "blank"}
-_UNTREATED = {
-    "negative",
-    "neg",
-    "negcon",
-    "nc",
-    "vehicle",
-    "dmso",
-    "untreated",
-    "mock",
-    "nt",
-    "scr",
-    "scrambled",
-}
+_NEGATIVE = {"negative", "neg", "negcon", "nc"}
+_UNTREATED = _NEGATIVE | {"vehicle", "dmso", "untreated", "mock", "nt", "scr", "scrambled"}
 _POSITIVE = {"positive", "pos", "poscon", "pc", "+"}
+_KIND_COLUMNS = ("role", "well_type", "well_role", "pert_type")
 
 
 def mark_controls(
     samples: list[Values], control: Mapping[str, Sequence[str]], listed: list[Values], notes: list[str]
 ) -> tuple[list[bool], list[bool]]:
     """Whether each sample is a negative control, and a positive one. `listed` are the sheet's own rows."""
+    samples = _with_kinds_as_marks(samples, notes) if not control else samples
     marks = {fold(row.get("control", "")) for row in (*samples, *listed)}
     kinds = [_kind(sample.get("control", ""), marks) for sample in samples]
     positive = [
@@ -52,15 +43,38 @@ def mark_controls(
     negative = [
         kind == "negative" and not is_positive for kind, is_positive in zip(kinds, positive, strict=True)
     ]
-    if not any(negative):
-        _suggest(samples, notes)
     return negative, positive
+
+
+def likely_control(samples: list[Values]) -> str | None:
+    """COLUMN=VALUE for samples that look untreated, to suggest where none is marked."""
+    for column in dict.fromkeys(column for sample in samples for column in sample):
+        texts = dict.fromkeys(sample.get(column, "") for sample in samples)
+        likely = [text for text in texts if fold(text) in _UNTREATED | {"control", "ctrl"}]
+        if likely and len(texts) > 1:
+            return f"{column}={likely[0]}"
+    return None
+
+
+def _with_kinds_as_marks(samples: list[Values], notes: list[str]) -> list[Values]:
+    """A column such as role, which calls some wells negative, serves where there is no control column."""
+    if not any(sample.get("control") for sample in samples):
+        for column in _KIND_COLUMNS:
+            words = [_word(sample.get(column, "")) for sample in samples]
+            if _NEGATIVE.intersection(words):
+                notes.append(f"Controls were taken from the column {column}. --control overrules that.")
+                marks = [word if word in _NEGATIVE | _POSITIVE else "" for word in words]
+                return [sample | {"control": mark} for sample, mark in zip(samples, marks, strict=True)]
+    return samples
+
+
+def _word(text: str) -> str:
+    return plain_name(text).removesuffix("control").removesuffix("ctrl").strip("_") or fold(text)
 
 
 def _kind(text: str, marks: set[str]) -> str | None:
     """What a mark means, "negative", "positive" or "", or None if that is not known."""
-    mark, number = fold(text), whole_number(text)
-    word = plain_name(mark).removesuffix("control").removesuffix("ctrl").strip("_") or mark
+    mark, number, word = fold(text), whole_number(text), _word(text)
     # Some sheets write -1 and 1, or - and +, for the two kinds; alone, 1 is yes and - is no.
     if number == 1:
         return "positive" if any(whole_number(other) == -1 for other in marks) else "negative"
@@ -116,14 +130,3 @@ def _is_same(column: str, typed: str, text: str) -> bool:
         return parse_well(typed) == text
     number = readings(typed)[0]
     return label_key(typed) == label_key(text) or (number is not None and number == readings(text)[0])
-
-
-def _suggest(samples: list[Values], notes: list[str]) -> None:
-    for column in dict.fromkeys(column for sample in samples for column in sample):
-        texts = dict.fromkeys(sample.get(column, "") for sample in samples)
-        likely = [text for text in texts if fold(text) in _UNTREATED | {"control", "ctrl"}]
-        if likely and len(texts) > 1:
-            notes.append(
-                f"No controls are marked. If {likely[0]} is one, pass --control {column}={likely[0]}."
-            )
-            return

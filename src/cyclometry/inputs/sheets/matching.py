@@ -36,10 +36,11 @@ def match(places: Sequence[Place], entries: list[Entry], notes: list[str]) -> li
             f"{listing((place.sample for place in places), 6)}.\n"
             "Check that it is the right sheet. Files whose names show no well need a file column."
         )
+    most = 6 if any(entry.values.get("file") for entry in entries) else 24
     if unused := [_label(entry) for entry in entries if id(entry) not in used]:
-        notes.append(f"In the sample sheet but not in the input: {listing(unused)}.")
+        notes.append(f"In the sample sheet but not in the input: {listing(unused, most)}.")
     if unlisted := [place.sample for place, found in zip(places, matches, strict=True) if not found]:
-        notes.append(f"In the input but not in the sample sheet: {listing(unlisted)}.")
+        notes.append(f"In the input but not in the sample sheet: {listing(unlisted, most)}.")
     return matches
 
 

@@ -2,23 +2,42 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from cyclometry.errors import InputError
 from cyclometry.inputs.dose_units import Unit, is_unit, unit_of
-from cyclometry.inputs.names import fold, listing
+from cyclometry.inputs.names import fold, label_key, listing
 from cyclometry.inputs.numbers import MISSING, decimal_marks, is_number, read_number
 from cyclometry.inputs.sheets.entry import Entry
 
 _NO_DOSE = {"none", "vehicle", "veh", "dmso", "untreated", "control", "ctrl", "mock"}
 _AMOUNT = re.compile(r"([-+−]?[\d.,][\d.,'’ ]*(?:[eE][-+]?\d+)?)\s*((?:[^\W\d]|%)[^\d,;+]*)?")
 _UNIT_FIRST = re.compile(r"([a-z]+)[ _=]*(-?[\d.,]+)")
+_DOSE_IN_NAME = re.compile(r"(?:^|[\s_,(@-]+)(\d[\d.,]*\s*([^\W\d_]{1,2}(?:/[^\W\d_]+)?|%))(?![^\W_])\)?")
 
 
 class _Amount(NamedTuple):
     value: float
     unit: Unit | None
+
+
+def split_doses(entries: list[Entry], notes: list[str]) -> None:
+    """Without a dose column, "taxol 10 nM" beside "taxol 100 nM" is one treatment at two doses."""
+    if any(entry.values.get("dose") for entry in entries):
+        return
+    series: dict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
+    for text in dict.fromkeys(entry.values.get("treatment", "") for entry in entries):
+        doses = [match for match in _DOSE_IN_NAME.finditer(text) if is_unit(match[2], "dose")]
+        # Two doses, or a plus, are a combination, whose dose is no single number.
+        if len(doses) == 1 and "+" not in text and (name := text.replace(doses[0][0], "").strip(" _,-")):
+            series[label_key(name)][text] = name, doses[0][1]
+    parts = {text: both for named in series.values() if len(named) > 1 for text, both in named.items()}
+    for values in (entry.values for entry in entries if entry.values.get("treatment") in parts):
+        values["treatment"], values["dose"] = parts[values["treatment"]]
+    if parts:
+        text, (name, dose) = next(iter(parts.items()))
+        notes.append(f"Doses were taken from the treatments' names: {text!r} is {name} at {dose}.")
 
 
 def unify(entries: list[Entry], quantity: str, notes: list[str]) -> None:

@@ -12,7 +12,7 @@ from cyclometry.inputs.sheets.entry import KEYS, Entry
 from cyclometry.inputs.sheets.grids import Grid, bare_grid, find_grids
 from cyclometry.inputs.sheets.incucyte import read_plate_map
 from cyclometry.inputs.sheets.lists import find_header, find_unnamed_wells, read_list
-from cyclometry.inputs.sheets.quantities import unify
+from cyclometry.inputs.sheets.quantities import split_doses, unify
 from cyclometry.inputs.sheets.variables import grid_entries, plate_named
 
 MAX_SHEET_BYTES = 20_000_000
@@ -38,6 +38,7 @@ def read_sheet(path: Path, notes: list[str], plates: Collection[str] = ()) -> li
 
 def interpret(entries: list[Entry], notes: list[str]) -> None:
     """Give doses and times one unit, and treatments and cell lines one spelling."""
+    split_doses(entries, notes)
     unify(entries, "dose", notes)
     unify(entries, "time", notes)
     for column in GROUP_LABELS:

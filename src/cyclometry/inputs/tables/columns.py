@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from cyclometry.errors import InputError, SettingsError
-from cyclometry.inputs.channel_names import column_name, role_named
+from cyclometry.inputs.channel_names import role_named, roles_typed
 from cyclometry.inputs.names import fold, listing, plain_name, suggestion
 from cyclometry.vocabulary import Role
 
@@ -15,19 +15,8 @@ _MEAN = {"mean", "meanintensity", "average", "avg"}
 _MEDIAN = {"median", "medianintensity"}
 _NUCLEUS = {"nuclei", "nucleus", "nuc", "nuclear"}
 _ELSEWHERE = {"cytoplasm", "cyto", "ring", "membrane", "background", "spot", "spots", "foci", "edge"}
-_DERIVED = {
-    "ref",
-    "log",
-    "log2",
-    "log10",
-    "norm",
-    "normalized",
-    "normalised",
-    "ratio",
-    "texture",
-    "std",
-    "sd",
-}
+_DERIVED = {"ref", "log", "log2", "log10", "ratio", "texture", "std", "sd"}
+_DERIVED |= {"norm", "normalized", "normalised"}
 _FILLERS = {"intensity", "content", "selected", "cell", "cells", "au", "int"}
 _SIZES = {
     "area_um2": r"(nucle\w+_)?area_[uμ]m_?2",
@@ -46,9 +35,8 @@ class Source(NamedTuple):
 def choose_sources(file: str, headers: list[str], channels: Mapping[str, int | str]) -> list[Source]:
     """The columns for the roles in `channels`, and for any other role that a column plainly names."""
     sources = []
-    for typed, wanted in channels.items():
-        role = column_name(typed)
-        sources += _asked_for(file, headers, role, wanted)
+    for typed, role in roles_typed(channels).items():
+        sources += _asked_for(file, headers, role, channels[typed])
     free = [header for header in headers if header not in {source.column for source in sources}]
     for role in _CALLING_ROLES:
         if role not in {source.role for source in sources}:

@@ -7,12 +7,12 @@ from typing import TypeAlias
 
 from cyclometry.inputs.assembly import MANY_FILES
 from cyclometry.inputs.channel_names import role_named
-from cyclometry.inputs.channel_parts import is_derived, split_names
 from cyclometry.inputs.field import Field
+from cyclometry.inputs.folders.channel_parts import is_derived, split_names
+from cyclometry.inputs.folders.passes import pair_passes
 from cyclometry.inputs.formats.pictures import COLOURS
 from cyclometry.inputs.headers import Headers
 from cyclometry.inputs.listing import Listing
-from cyclometry.inputs.passes import pair_passes
 from cyclometry.inputs.wells import natural_key
 from cyclometry.vocabulary import CHROMATIN_ROLES
 
@@ -65,9 +65,8 @@ def channel_groups(
             listing.take(path for name in derived for path in stacks[name].values())
             notes.append(f"Masks and merged pictures are left out: {min(derived)} and those like it.")
     for neighbours in in_folder.values():
-        for name, group in _passes(
-            {name: stacks[name] for name in neighbours - taken}, headers, taken
-        ).items():
+        alone = {name: stacks[name] for name in sorted(neighbours - taken)}
+        for name, group in _passes(alone, headers, taken).items():
             groups[name] = group
             notes.append(
                 "Files of nuclei and files of markers with matching names are two passes of one field."
