@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
+from cyclometry.cores import lending_cores
 from cyclometry.errors import InputError
 from cyclometry.learning.runtime import MODELS, Network, shipped_network
 
@@ -14,10 +15,13 @@ def copy(tmp_path):
     return tmp_path / "nuclei_2d.onnx"
 
 
-@pytest.mark.parametrize(("name", "axes"), [("nuclei_2d", 2), ("nuclei_3d", 3)])
-def test_a_shipped_network_takes_any_size(name, axes):
-    foreground, direction, size = shipped_network(name)(np.zeros((3, 1, 32, 48), np.float32))
-    assert (foreground.shape, direction.shape, size.shape) == ((3, 32, 48), (3, 16, 24, axes), (3, 16, 24))
+@pytest.mark.parametrize("name", ["nuclei_2d", "nuclei_3d"])
+def test_a_shipped_network_takes_any_size_and_answers_alike_on_any_cores(name):
+    planes = np.random.default_rng(0).random((3, 1, 128, 176), np.float32)
+    (cells,) = shipped_network(name)(planes)
+    assert cells.shape == (3, 64, 88, 8)
+    with lending_cores(3):
+        assert np.array_equal(shipped_network(name)(planes)[0], cells)
 
 
 def test_the_networks_weigh_under_ten_megabytes():
@@ -35,7 +39,7 @@ def test_one_changed_byte_is_refused(copy):
 def test_a_checksum_with_windows_line_ends_is_accepted(copy):
     checksum = copy.with_suffix(".sha256")
     checksum.write_bytes(checksum.read_bytes().replace(b"\n", b"\r\n"))
-    assert len(Network(copy)(np.zeros((1, 1, 16, 16), np.float32))) == 3
+    assert len(Network(copy)(np.zeros((1, 1, 16, 16), np.float32))) == 1
 
 
 @pytest.mark.parametrize("suffix", [".onnx", ".sha256"])

@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 
 from cyclometry.learning.scores import overlaps, pooled_f1
-from cyclometry.segmentation import network_maps
+from cyclometry.segmentation import network_maps, network_packing
 from cyclometry.segmentation.network import network_diameter, segment_network
 from cyclometry.simulation import Look, Optics, Population, simulate_scene
 
@@ -157,6 +157,21 @@ def test_tiles_leave_no_seams(monkeypatch):
     monkeypatch.setattr(network_maps, "_STACK_TILE", (30, 192, 192))
     for scene, labels in zip((plane, deep), whole, strict=True):
         assert f1(labels, outlines_of(scene), 0.9) > 0.99
+
+
+@pytest.mark.parametrize("shape", [(611, 503), (12, 411, 390)])
+def test_a_sparse_field_is_packed_and_keeps_even_its_faint_and_border_nuclei(shape, monkeypatch):
+    scene = simulate_scene(shape, cells=30, optics=Optics(haze=0), seed=11)
+    nearest = ndimage.distance_transform_edt(scene.labels == 0, return_distances=False, return_indices=True)
+    light = pixels_of(scene) - np.median(pixels_of(scene))
+    light = ndimage.gaussian_filter(light, (0, 1, 1)) * np.where(scene.labels[*nearest] % 3, 1, 0.1)
+    image = np.random.default_rng(0).normal(100 + light, light.max() / 1000).astype(np.float32)
+    contrast = network_maps.network_input(image, scene.spacing_um, scene.diameter_um)
+    assert network_packing.pack(contrast).image.size < 0.5 * contrast.size
+
+    packed = outlines_of(scene, image)
+    monkeypatch.setattr(network_packing, "_WORTHWHILE_SHARE", 0)
+    assert f1(scene.labels, packed) >= f1(scene.labels, outlines_of(scene, image)) > 0.85
 
 
 def test_threads_get_the_same_outlines(field):

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from cyclometry.segmentation.network_flow import draw_nuclei, find_candidates
-from cyclometry.segmentation.network_maps import Maps
+from cyclometry.segmentation.network_maps import FINE_GAIN
+from cyclometry.segmentation.network_packing import as_it_is
 
 
 def maps_towards(centres, foreground):
@@ -15,9 +16,9 @@ def maps_towards(centres, foreground):
     nearest = np.linalg.norm(offsets, axis=-1).argmin(0)
     offset = np.take_along_axis(offsets, nearest[None, ..., None], 0)[0]
     direction = offset / np.sqrt(np.square(offset).sum(-1, keepdims=True) + 1)
-    return Maps(
-        foreground.astype(np.float32), direction.astype(np.float32), np.zeros(nearest.shape, np.float32)
-    ), nearest
+    corners = [foreground[:, y::2, x::2, None] for y in (0, 1) for x in (0, 1)]
+    answer = np.concatenate([*corners, FINE_GAIN * direction, np.zeros((*nearest.shape, 1))], axis=-1)
+    return answer.astype(np.float32), nearest
 
 
 @given(st.sampled_from([1, 7]), st.integers(0, 1000))
@@ -40,6 +41,6 @@ def test_outlines_follow_scipys_interpolation_of_the_foreground(shape, seed):
     expected = ndimage.zoom(
         foreground, np.divide(shape, foreground.shape), order=1, mode="nearest", grid_mode=True
     )
-    labels = draw_nuclei(maps, np.full(nearest.shape, 7, np.int32), shape)
+    labels = draw_nuclei(maps, np.full(nearest.shape, 7, np.int32), as_it_is(foreground), shape)
     is_clear = np.abs(expected) > 1e-5
     assert np.array_equal(labels[is_clear], expected[is_clear] > 0)

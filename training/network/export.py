@@ -13,22 +13,36 @@ import torch
 from onnxruntime import quantization
 from torch.nn import functional
 
+from cyclometry.segmentation.network_maps import CHANNELS, DIRECTION, FINE_GAIN
+
 _CALIBRATION_BATCHES = 30
-_FINE_GAIN = 8.0
-"""All outputs share 256 levels, so direction and size are stretched to the range of the logits."""
 
 
-class _WithSeparateMaps(torch.nn.Module):
+class _WithCells(torch.nn.Module):
+    """The network with the outputs that `network_maps` describes.
+
+    onnxruntime's 8-bit convolution is five times slower unless its outputs are a multiple of 16, so the
+    last layer answers for two cells of a row at once.
+    """
+
     def __init__(self, network):
         super().__init__()
         self.network = copy.deepcopy(network)
-        self.network.head.weight[4:] *= _FINE_GAIN
-        self.network.head.bias[4:] *= _FINE_GAIN
+        head, self.network.head = self.network.head, torch.nn.Identity()
+        weight = _laid_out(head.weight).view(CHANNELS, 3, 3, -1).permute(0, 3, 1, 2)
+        self.pairs = torch.nn.Conv2d(weight.shape[1], 2 * CHANNELS, (3, 4), stride=(1, 2), padding=1)
+        self.pairs.weight[:] = torch.cat([functional.pad(weight, (0, 1)), functional.pad(weight, (1, 0))])
+        self.pairs.bias[:] = _laid_out(head.bias).repeat(2)
 
     def forward(self, planes):
-        output = self.network(planes)
-        foreground = functional.pixel_shuffle(output[:, :4], 2)[:, 0]
-        return foreground, output[:, 4:-1].permute(0, 2, 3, 1) / _FINE_GAIN, output[:, -1] / _FINE_GAIN
+        pairs = self.pairs(self.network(planes)).permute(0, 2, 3, 1)
+        return pairs.reshape(*pairs.shape[:2], -1, CHANNELS)
+
+
+def _laid_out(rows):
+    """A network of planes has no direction along z, which is left at zero."""
+    missing = torch.zeros(CHANNELS - len(rows), *rows.shape[1:])
+    return torch.cat([rows[:DIRECTION], missing, FINE_GAIN * rows[DIRECTION:]])
 
 
 class _Examples(quantization.CalibrationDataReader):
@@ -51,7 +65,8 @@ def export(network, next_batch, path):
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(folded)
         onnxruntime.InferenceSession(traced, options)
-        stem = next(node.name for node in onnx.load(folded).graph.node if node.op_type == "Conv")
+        nodes = onnx.load(folded).graph.node
+        up_to_stem = nodes[: [node.op_type for node in nodes].index("Conv") + 1]
         logging.getLogger().setLevel(logging.ERROR)
         quantization.quantize_static(
             folded,
@@ -61,23 +76,34 @@ def export(network, next_batch, path):
             reduce_range=True,  # processors without VNNI overflow on full 8-bit weights
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
-            nodes_to_exclude=[stem],  # dim nuclei need more than 256 grey levels
+            nodes_to_exclude=[node.name for node in up_to_stem],  # dim nuclei need more than 256 grey levels
         )
+    _take_shapes_in_8_bits(path)
     checksum = hashlib.sha256(path.read_bytes()).hexdigest()
     path.with_suffix(".sha256").write_text(f"{checksum}  {path.name}\n", encoding="utf-8")
 
 
+def _take_shapes_in_8_bits(path):
+    """The quantiser turns whole layers back into floats only to ask for their shape."""
+    model = onnx.load(path)
+    stored = {
+        node.output[0]: node.input[0] for node in model.graph.node if node.op_type == "DequantizeLinear"
+    }
+    for node in model.graph.node:
+        if node.op_type == "Shape":
+            node.input[0] = stored.get(node.input[0], node.input[0])
+    onnx.save(model, path)
+
+
 def _trace(network, path):
-    in_cells = {0: "z", 1: "half_y", 2: "half_x"}
-    outputs = {"foreground": {0: "z", 1: "y", 2: "x"}, "direction": in_cells, "size": in_cells}
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
-            _WithSeparateMaps(network).eval(),
+            _WithCells(network).eval(),
             (torch.zeros(4, 1, 64, 64),),
             path,
             input_names=["planes"],
-            output_names=list(outputs),
-            dynamic_axes={"planes": {0: "z", 2: "y", 3: "x"}, **outputs},
+            output_names=["cells"],
+            dynamic_axes={"planes": {0: "z", 2: "y", 3: "x"}, "cells": {0: "z", 1: "half_y", 2: "half_x"}},
             opset_version=17,
             dynamo=False,
         )

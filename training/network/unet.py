@@ -47,7 +47,12 @@ class Rise(nn.Module):
         self.narrow = Convolution(inputs, outputs, size=1, gain=0.5)
 
     def forward(self, planes, skipped):
-        return functional.interpolate(self.narrow(planes), scale_factor=2.0).add_(skipped)
+        # Nearest-neighbour enlargement, as a broadcast: onnxruntime's own is slow on 8-bit features.
+        coarse = self.narrow(planes).permute(0, 2, 3, 1)
+        fine = skipped.permute(0, 2, 3, 1)
+        doubled = torch.cat([coarse, coarse], 3).flatten(2).unsqueeze(2)
+        summed = fine.reshape(*coarse.shape[:2], 2, -1) + doubled
+        return summed.reshape(fine.shape).permute(0, 3, 1, 2)
 
 
 class AcrossPlanes(nn.Module):
@@ -61,13 +66,9 @@ class AcrossPlanes(nn.Module):
     def forward(self, planes, depth):
         width = len(self.bias)
         weight = self.weight.view(width, 3, 1, width).permute(0, 3, 1, 2)
-        if depth is None:
-            columns = planes.flatten(2).transpose(0, 1)[None]
-            mixed = functional.conv2d(columns, weight, self.bias, padding=(1, 0))[0].transpose(0, 1)
-            return planes + mixed.reshape(planes.shape)
-        # A batch of stacks, with channels last in memory, where none of these steps copies.
+        # With channels last in memory, none of these steps copies.
         pixels = planes.permute(0, 2, 3, 1)
-        columns = pixels.reshape(len(planes) // depth, depth, -1, width).permute(0, 3, 1, 2)
+        columns = pixels.reshape(-1, depth, pixels.shape[1] * pixels.shape[2], width).permute(0, 3, 1, 2)
         mixed = functional.conv2d(columns, weight, self.bias, padding=(1, 0))
         return planes + mixed.permute(0, 2, 3, 1).reshape(pixels.shape).permute(0, 3, 1, 2)
 
@@ -122,7 +123,7 @@ class StackNet(PlaneNet):
 
     def forward(self, stacks):
         is_batch = stacks.ndim == 5
-        depth = stacks.shape[1] if is_batch else None
+        depth = stacks.shape[1 if is_batch else 0]
         padded = functional.pad(stacks, (0, 0, 0, 0, 0, 0, 1, 1))
         planes = torch.cat([padded[..., :-2, :, :, :], stacks, padded[..., 2:, :, :, :]], dim=stacks.ndim - 3)
         if is_batch:

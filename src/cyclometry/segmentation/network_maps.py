@@ -1,7 +1,6 @@
 """Runs a network over an image of any size, at the scale that it was trained for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise, product
 from typing import cast
 
@@ -17,6 +16,16 @@ WORKING_DIAMETER_PX = 18.0
 STACK_DIAMETER_PX = 13.0
 MOST_PLANES_PER_NUCLEUS = 5.0
 
+# A network answers for cells of 2 x 2 pixels, with these numbers for each.
+CHANNELS = 8
+"""The first four are the log-odds of the cell's pixels lying in a nucleus, row by row."""
+DIRECTION = 4
+"""The first of three: (z, y, x) towards the centre of the nucleus, and short where the network is unsure."""
+SIZE = 7
+"""The logarithm of the nucleus's diameter over the working diameter."""
+FINE_GAIN = 8.0
+"""All outputs share 256 levels, so direction and size are stretched to the range of the log-odds."""
+
 _SHALLOW_PLANES = 10
 _ENLARGED_DIAMETER_PX = 16.0
 _MOST_ZOOM = 3.0
@@ -24,18 +33,6 @@ _STRIDE_PX = 16
 _PLANE_TILE = (1, 1280, 1280)
 _STACK_TILE = (48, 384, 384)
 _HALO = (8, 64, 64)
-
-
-@dataclass(frozen=True)
-class Maps:
-    """What a network says about a resampled image. A cell is 2 x 2 of its pixels."""
-
-    foreground: FloatImage
-    """Log-odds of lying in a nucleus, (z, y, x) in pixels."""
-    direction: FloatImage
-    """Towards the centre of the nucleus, (z, y, x, 3) in cells; short where the network is unsure."""
-    size: FloatImage
-    """Logarithm of the nucleus's diameter over the working diameter, (z, y, x) in cells."""
 
 
 def _working_shape(shape: tuple[int, ...], spacing_um: Spacing, diameter_um: float) -> tuple[int, int, int]:
@@ -63,41 +60,31 @@ def resample(image: FloatImage, shape: tuple[int, int, int]) -> FloatImage:
     return cast(FloatImage, pooled.reshape(shape))
 
 
-def predict(raw: FloatImage, spacing_um: Spacing, diameter_um: float) -> Maps:
-    """The maps of raw pixels, resampled so that nuclei of `diameter_um` have the size that suits the network."""
+def network_input(raw: FloatImage, spacing_um: Spacing, diameter_um: float) -> FloatImage:
+    """Raw pixels with even contrast, resampled so that nuclei of `diameter_um` have the size that suits the network."""
     image = resample(raw, _working_shape(raw.shape, spacing_um, diameter_um))
     planes_per_nucleus = diameter_um / spacing_um[0] * len(image) / len(raw)
     # Enlarging smooths the noise, which would then pass for faint nuclei.
     least_noise = max(noise_of(raw) if image[0].size > raw[0].size else 0.0, rounding_noise(raw))
-    is_stack = len(image) > 1
-    network = shipped_network("nuclei_3d" if is_stack else "nuclei_2d")
-    depth, height, width = image.shape
-    contrast = np.pad(
-        even_contrast(image, planes_per_nucleus, least_noise=least_noise),
-        [(0, 0), (0, -height % _STRIDE_PX), (0, -width % _STRIDE_PX)],
-    )
-    cells = (depth, contrast.shape[1] // 2, contrast.shape[2] // 2)
-    foreground = np.empty_like(contrast)
-    direction = np.zeros((*cells, 3), np.float32)
-    size = np.empty(cells, np.float32)
+    return even_contrast(image, planes_per_nucleus, least_noise=least_noise)
 
-    tile = _STACK_TILE if is_stack else _PLANE_TILE
+
+def predict(contrast: FloatImage) -> FloatImage:
+    """The network's answer, as (z, y, x, `CHANNELS`) in cells."""
+    depth, height, width = contrast.shape
+    network = shipped_network("nuclei_3d" if depth > 1 else "nuclei_2d")
+    padded = np.pad(contrast, [(0, 0), (0, -height % _STRIDE_PX), (0, -width % _STRIDE_PX)])
+    cells = np.empty((depth, height // 2, width // 2, CHANNELS), np.float32)
+    tile = _STACK_TILE if depth > 1 else _PLANE_TILE
     spans = [
-        _spans(*axis) for axis in zip(contrast.shape, tile, _HALO, (1, _STRIDE_PX, _STRIDE_PX), strict=True)
+        _spans(*axis) for axis in zip(padded.shape, tile, _HALO, (1, _STRIDE_PX, _STRIDE_PX), strict=True)
     ]
     for along_axes in product(*spans):
         seen, kept, inner = zip(*along_axes, strict=True)
-        tile_foreground, tile_direction, tile_size = network(np.ascontiguousarray(contrast[seen])[:, None])
-        foreground[kept] = tile_foreground[inner]
-        direction[_in_cells(kept)][..., -tile_direction.shape[-1] :] = tile_direction[_in_cells(inner)]
-        size[_in_cells(kept)] = tile_size[_in_cells(inner)]
-
-    inside = (slice(None), slice(0, height), slice(0, width))
-    return Maps(
-        np.ascontiguousarray(foreground[inside]),
-        np.ascontiguousarray(direction[_in_cells(inside)]),
-        np.ascontiguousarray(size[_in_cells(inside)]),
-    )
+        (answer,) = network(np.ascontiguousarray(padded[seen])[:, None])
+        target = cells[_in_cells(kept)]
+        target[:] = answer[_in_cells(inner)][:, : target.shape[1], : target.shape[2]]
+    return cells
 
 
 def _spans(length: int, tile: int, halo: int, stride: int) -> Iterator[tuple[slice, slice, slice]]:

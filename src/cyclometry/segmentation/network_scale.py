@@ -14,7 +14,7 @@ from cyclometry.image import FloatImage, Spacing, Values
 from cyclometry.kernels.labelling import label_means
 from cyclometry.segmentation.network_contrast import resize_planes
 from cyclometry.segmentation.network_flow import LEAST_PIXELS, find_candidates
-from cyclometry.segmentation.network_maps import predict
+from cyclometry.segmentation.network_maps import network_input, predict
 
 _FIRST_GUESSES_PX = (14.0, 36.0, 90.0)
 _LIMITS_PX = (6.0, 400.0)
@@ -113,12 +113,12 @@ def _look(views: Sequence[_View], diameter_px: float) -> _Sighting:
         side = round(_WINDOW_DIAMETERS * diameter_px)
         y, x = _busiest_corner(view, side)
         window = view.plane[:, y : y + side, x : x + side]
-        maps = predict(window, (1, 1, 1), diameter_px)
-        found = find_candidates(maps)
-        zoom = window.shape[2] / maps.foreground.shape[2]
+        seen = network_input(window, (1, 1, 1), diameter_px)
+        found = find_candidates(predict(seen))
+        zoom = window.shape[2] / seen.shape[2]
         widths_px = zoom * 2 * np.sqrt(found.pixels / np.pi)
         # Shrunk far enough, the bright middle of an unevenly lit field looks like one nucleus.
-        is_shading = (found.pixels > 0.1 * maps.foreground.size) & _has_no_edges(window)
+        is_shading = (found.pixels > 0.1 * seen.size) & _has_no_edges(window)
         is_plausible = (widths_px > _LEAST_WIDTH_PX) & ~is_shading
         is_sure = is_plausible & (found.certainty > _SURE) & (found.pixels >= LEAST_PIXELS)
         outlined.append(widths_px[is_sure])
@@ -131,7 +131,7 @@ def _look(views: Sequence[_View], diameter_px: float) -> _Sighting:
         votes = found.pixels[is_sure] * on_scale * sureness * np.sqrt(np.maximum(contrast, 0))
         # Between a count of nuclei and their share of the window: one spheroid must not outvote the
         # nuclei in it, nor chromocentres the nucleus around them.
-        evidence += float(votes.sum()) / maps.foreground.size**0.35
+        evidence += float(votes.sum()) / seen.size**0.35
     return _Sighting(np.concatenate(outlined), np.concatenate(judged), evidence)
 
 
@@ -152,12 +152,12 @@ def _corrected_in_depth(view: _View, spacing_um: Spacing, diameter_um: float) ->
         window = view.stack[max(0, view.z - reach) : view.z + reach + 1, rows, x : x + side]
         if len(window) == 1:
             break
-        maps = predict(window, spacing_um, diameter_um)
-        found = find_candidates(maps)
+        seen = network_input(window, spacing_um, diameter_um)
+        found = find_candidates(predict(seen))
         is_sure = (found.certainty > _SURE_IN_DEPTH) & (found.pixels >= LEAST_PIXELS)
         if is_sure.sum() < 3:
             break
-        pixel_um = spacing_um[2] * window.shape[2] / maps.foreground.shape[2]
+        pixel_um = spacing_um[2] * window.shape[2] / seen.shape[2]
         earlier_um, diameter_um = diameter_um, pixel_um * _typical(found.diameter_px[is_sure])
         if abs(np.log(diameter_um / earlier_um)) < 0.2:
             break
