@@ -6,8 +6,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cyclometry.errors import InputError
-
 RawImage: TypeAlias = NDArray[Any]
 """Pixels in the type that the file stores."""
 FloatImage: TypeAlias = NDArray[np.float32]
@@ -30,14 +28,3 @@ class Image:
     pixels: RawImage
     channels: tuple[str, ...]
     spacing_um: tuple[float, ...] | None
-
-
-def as_labels(array: RawImage, name: str) -> Labels:
-    """Someone else's label image, checked. `name` starts the error message."""
-    whole = array.dtype.kind != "f" or bool((array == np.rint(array)).all())
-    if not whole or array.min() < 0 or array.max() > np.iinfo(np.int32).max:
-        raise InputError(
-            f"{name} holds values that are not labels. Labels are whole numbers: 0 for background, "
-            "and one number per nucleus, up to 2,147,483,647."
-        )
-    return np.ascontiguousarray(array, np.int32)

@@ -1,15 +1,19 @@
 """Every setting, once. The same model feeds the command, the API, `run.json` and the manual."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt
 
 Planes = Literal["auto", "focus", "project", "volume"]
 Segmenter = Literal["auto", "network", "basins", "blobs"]
 Threshold = Literal["poisson", "otsu", "ratio"]
 Background = Literal["local", "median", "mode"]
 Sensor = Literal["sa", "ca", "pip"]
+Texts = Annotated[
+    tuple[str, ...], BeforeValidator(lambda given: (given,) if isinstance(given, str) else given)
+]
+"""One text stands for a list of one."""
 
 
 class _Frozen(BaseModel):
@@ -33,7 +37,7 @@ class Reading(_Frozen):
     """What several planes are: a focus series, a stack to project, or a volume."""
     background: Background = "local"
     """What is subtracted: the level around each nucleus, or each image's median or mode."""
-    wells: tuple[str, ...] = ()
+    wells: Texts = ()
     """Read only these wells."""
 
 
@@ -65,7 +69,7 @@ class Calling(_Frozen):
     """The FUCCI sensor, since the same colours mean different phases in each."""
     samples: Path | None = None
     """The sample sheet, CSV or Excel."""
-    control: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    control: dict[str, Texts] = Field(default_factory=dict)
     """The values of a sample-sheet column that mark controls."""
     group_by: str | None = None
     """The sample-sheet column whose values are compared. The default is `treatment`."""
@@ -87,6 +91,6 @@ class Settings(Reading, Outlining, Calling):
     """Everything that a run can be told."""
 
     workers: PositiveInt | None = None
-    """How many fields are analysed at once. The default is one per core, or as many as fit in memory."""
+    """How many cores are used. The default is all, for as many fields at once as fit in memory."""
     scheduler: str | None = None
     """The address of a Dask scheduler, whose workers then analyse the fields."""

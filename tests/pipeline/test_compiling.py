@@ -4,7 +4,8 @@ from cyclometry.pipeline.compiling import announcing_compilation
 from cyclometry.pipeline.progress import Progress
 
 
-def test_compiling_is_announced_once_and_only_when_it_happens(caplog):
+def test_compiling_is_announced_once_and_only_when_it_happens(caplog, monkeypatch):
+    monkeypatch.setattr("cyclometry.pipeline.compiling._Announcer.said", False)
     caplog.set_level("INFO", "cyclometry")
     double, triple = numba.njit(lambda x: 2 * x), numba.njit(lambda x: 3 * x)
     for _ in range(2):

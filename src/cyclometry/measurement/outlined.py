@@ -34,7 +34,7 @@ class Outlined:
     spacing_um: Spacing
     diameter_um: float
     columns: Columns
-    """All that has been measured so far."""
+    """Position, shape and each channel's intensities."""
 
     @property
     def chromatin_role(self) -> str:

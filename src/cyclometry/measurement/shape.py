@@ -22,6 +22,7 @@ not favour small nuclei."""
 class Shapes:
     columns: Columns
     centres_px: Values
+    covariances_px: Values
     boxes: Indices
     diameters_um: Values
     """Of the circle with the area of each nucleus's projection."""
@@ -56,7 +57,7 @@ def measure_shapes(labels: Labels, nuclei: Zone, spacing_um: Spacing) -> Shapes:
         | (boxes[:, 1, 1:] == (height - 1, width - 1)).any(axis=1),
         "touches_z": (depth > 1) & ((boxes[:, 0, 0] == 0) | (boxes[:, 1, 0] == depth - 1)),
     }
-    return Shapes(columns, centres, boxes, 2 * np.sqrt(shadow_px / np.pi) * pixel_um)
+    return Shapes(columns, centres, covariances, boxes, 2 * np.sqrt(shadow_px / np.pi) * pixel_um)
 
 
 def in_frame(

@@ -1,10 +1,12 @@
 """All measurements of one field, as one row per label."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
+from cyclometry.cores import in_parallel, side_by_side
 from cyclometry.image import FloatImage, Labels, RawImage, Spacing
 from cyclometry.kernels.geometry import edges
 from cyclometry.measurement.envelope import measure_envelope
@@ -18,7 +20,7 @@ from cyclometry.preparation.background import background_voxels
 from cyclometry.settings import Background
 from cyclometry.vocabulary import Role
 
-# Each adds its columns, or none if its channels are absent. It may read the columns of those before it.
+# Each adds its columns, or none if its channels are absent. They run side by side.
 EXTRAS: tuple[Callable[[Outlined], Columns], ...] = (
     measure_envelope,
     measure_features,
@@ -42,15 +44,21 @@ def measure_field(
     numbers, labels = _consecutive(labels)
     count = len(numbers)
     nuclei = nucleus_zone(labels, count)
-    shapes = measure_shapes(labels, nuclei, spacing_um)
+    shaping = cache(lambda: measure_shapes(labels, nuclei, spacing_um))
     if diameter_um is None:
-        diameter_um = float(np.median(shapes.diameters_um)) if count else spacing_um[2]
-    around = outer_zones(labels, count, spacing_um, diameter_um)
+        diameter_um = float(np.median(shaping().diameters_um)) if count else spacing_um[2]
+    channels = {role: np.ascontiguousarray(image) for role, image in channels.items()}
+    around, shapes, sides, ordered = side_by_side(
+        lambda: outer_zones(labels, count, spacing_um, diameter_um),
+        shaping,
+        lambda: edges(labels, nuclear, count),
+        lambda: {role: nuclei.ordered(image) for role, image in channels.items()},
+    )
     centres = np.rint(shapes.centres_px).astype(np.int64)
     diameter_px = diameter_um / spacing_um[2]
     empty_voxels = background_voxels(around.distance, centres, diameter_px)
 
-    free_sides, shared_sides, fall = edges(labels, nuclear, count).T
+    free_sides, shared_sides, fall = sides.T
     contrast = nuclei.sums(nuclei.values(nuclear)) / nuclei.sizes - np.median(
         nuclear.take(empty_voxels[:, :32]), axis=1
     )
@@ -62,16 +70,19 @@ def measure_field(
         # How many times the nucleus's whole contrast its edge would fall over one diameter.
         "sharpness": ratio(fall, free_sides * contrast) * diameter_px,
     }
-    channels = {role: np.ascontiguousarray(image) for role, image in channels.items()}
-    ordered = {role: nuclei.ordered(image) for role, image in channels.items()}
     gains = dict.fromkeys(channels, np.ones(count))
-    for role, image in channels.items():
-        if flat_fields and role in flat_fields:
-            gains[role] = flat_fields[role][centres[:, 1], centres[:, 2]].astype(np.float64)
+    for role, flat_field in (flat_fields or {}).items():
+        gains[role] = flat_field[centres[:, 1], centres[:, 2]].astype(np.float64)
+
+    def intensities(role: str) -> Columns:
+        image, fills_cells = channels[role], role == Role.MPM2
         measured = measure_intensity(
-            image, ordered[role], nuclei, around, empty_voxels, gains[role], background, role == Role.MPM2
+            image, ordered[role], nuclei, around, empty_voxels, gains[role], background, fills_cells
         )
-        columns |= {f"{role}_{name}": values for name, values in measured.items()}
+        return {f"{role}_{name}": values for name, values in measured.items()}
+
+    for found in in_parallel(intensities, channels):
+        columns |= found
     outlined = Outlined(
         channels,
         nuclear,
@@ -87,8 +98,8 @@ def measure_field(
         diameter_um,
         columns,
     )
-    for extra in EXTRAS:
-        columns |= extra(outlined)
+    for found in in_parallel(lambda extra: extra(outlined), EXTRAS):
+        columns |= found
     return pd.DataFrame(columns)
 
 

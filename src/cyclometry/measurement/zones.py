@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from cyclometry.cores import side_by_side
 from cyclometry.image import Labels, Mask, RawImage, Spacing, Values
 from cyclometry.kernels.neighbourhood import FAR, Indices, group_voxels, nearest_object
 
@@ -105,4 +106,5 @@ def outer_zones(labels: Labels, count: int, spacing_um: Spacing, diameter_um: fl
         voxels = np.flatnonzero((distance >= max(low, 1)) & (distance <= high))
         return Zone(*group_voxels(owner, voxels, count))
 
-    return Zones(rim=between(0, RIM_END), ring=between(RING_START, RING_END), distance=distance)
+    rim, ring = side_by_side(lambda: between(0, RIM_END), lambda: between(RING_START, RING_END))
+    return Zones(rim, ring, distance)

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cyclometry.cores import lending_cores
 from cyclometry.errors import InputError, SettingsError
-from cyclometry.image import Labels, RawImage, Spacing, as_labels
+from cyclometry.image import Labels, RawImage, Spacing
 from cyclometry.inputs.channel_names import role_named
 from cyclometry.pipeline.progress import Progress
+from cyclometry.pipeline.resources import allowed_cores
 from cyclometry.preparation.nuclear import nuclear_image
 from cyclometry.settings import Outlining, Segmenter
 
@@ -36,7 +38,8 @@ def segment(
     if spacing_um is None and len(image) == 1 and outlining.diameter_um is None:
         spacing_um = (1.0,) * array.ndim
     spacing = _spacing(spacing_um, array.ndim)
-    return outline(image, spacing, calibrate_outlines([image], spacing, outlining)).reshape(array.shape)
+    with lending_cores(allowed_cores()):
+        return outline(image, spacing, calibrate_outlines([image], spacing, outlining)).reshape(array.shape)
 
 
 def measure(
@@ -44,11 +47,12 @@ def measure(
 ) -> "pd.DataFrame":
     """Measure raw `channels`, keyed by role or by a stain's plain name, to one row per label."""
     from cyclometry.measurement.table import measure_field
+    from cyclometry.segmentation.masks import as_labels
 
     given = np.asarray(labels)
     spacing = _spacing(spacing_um, given.ndim)
-    if not channels:
-        raise InputError('measure() needs at least one channel, for example {"dna": pixels}.')
+    if not isinstance(channels, Mapping) or not channels:
+        raise InputError('measure() needs at least one channel, by role. Pass, for example, {"dna": pixels}.')
     stacks = {}
     for role, pixels in zip(_roles_of(list(channels)), channels.values(), strict=True):
         array = np.asarray(pixels)
@@ -59,7 +63,8 @@ def measure(
             )
         stacks[role] = _stack(array, f"The {role} channel")
     whole = as_labels(_stack(given, "The label image"), "The label image")
-    return measure_field(stacks, whole, nuclear_image(stacks), spacing)
+    with lending_cores(allowed_cores()):
+        return measure_field(stacks, whole, nuclear_image(stacks), spacing)
 
 
 def _roles_of(names: list[str]) -> list[str]:

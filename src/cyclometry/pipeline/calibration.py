@@ -26,9 +26,10 @@ _SAMPLED_VOXELS = 16_000_000
 
 def kind_of(field: PlannedField) -> str:
     """Fields share a calibration if they are of one plate and were imaged alike."""
-    _, height, width = field.plan.shape
+    (depth, height, width), (z_step_um, _, pixel_um) = field.plan.shape, field.plan.spacing_um
     plate = f"plate {field.record.plate}, " if field.record.plate else ""
-    return f"{plate}{width} x {height} pixels of {field.plan.spacing_um[2]:.3g} µm"
+    planes = f", planes {z_step_um:.3g} µm apart" if depth > 1 else ""
+    return f"{plate}{width} x {height} pixels of {pixel_um:.3g} µm{planes}"
 
 
 def calibrate(

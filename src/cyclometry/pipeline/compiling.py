@@ -9,13 +9,15 @@ from cyclometry.pipeline.progress import Progress
 
 
 class _Announcer(event.Listener):
+    said = False
+    """Once is enough for a process, however many runs it makes."""
+
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
-        self._said = False
 
     def on_start(self, _: object) -> None:
-        if not self._said:
-            self._said = True
+        if not _Announcer.said:
+            _Announcer.said = True
             self._progress.note("Compiling for this computer and this kind of image. Later runs skip this.")
 
     def on_end(self, _: object) -> None:

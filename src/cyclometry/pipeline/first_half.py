@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cyclometry.cores import lending_cores, side_by_side
 from cyclometry.errors import InputError, ResultsError, SettingsError
 from cyclometry.image import Labels
 from cyclometry.measurement.table import measure_field
@@ -36,6 +37,8 @@ class FieldTask:
     overview: bool
     background: Background = "local"
     block: Block | None = None
+    cores: int = 1
+    """More than one where there are too few fields to keep every core busy."""
 
 
 def outline_field(
@@ -46,8 +49,12 @@ def outline_field(
         labels = read_mask(outlines, plan.shape)
         diameter_um = mask_diameter(labels, plan.spacing_um)
         return plan.prepare(diameter_um), labels, diameter_um
-    prepared = plan.prepare(outlines.diameter_um)
-    return prepared, outline(prepared.nuclear, plan.spacing_um, outlines), outlines.diameter_um
+    begun = plan.for_outlines().prepare()
+    labels, prepared = side_by_side(
+        lambda: outline(begun.nuclear, plan.spacing_um, outlines),
+        lambda: plan.prepare(outlines.diameter_um, begun),
+    )
+    return prepared, labels, outlines.diameter_um
 
 
 def analyse_field(task: FieldTask) -> Facts:
@@ -58,7 +65,8 @@ def analyse_field(task: FieldTask) -> Facts:
             "all workers share, at the same path."
         )
     try:
-        return _analyse(task)
+        with lending_cores(task.cores):
+            return _analyse(task)
     except (SettingsError, OSError):
         raise  # A wrong setting or a full disk would fail every other field too.
     except InputError as error:
@@ -88,15 +96,20 @@ def _analyse(task: FieldTask) -> Facts:
         task.background,
     )
 
-    if diameter_um and np.any(rows["in_frame"]):
-        kept = worth_keeping(rows, list(prepared.channels), task.thumbnails)
-        cut_thumbnails(prepared.channels, labels, kept, spacing_um, diameter_um).save(files.thumbnails)
-    if task.overview:
-        cut_overview(prepared.nuclear, labels, spacing_um, diameter_um).save(files.overview)
+    def keep_pictures() -> None:
+        if diameter_um and np.any(rows["in_frame"]):
+            kept = worth_keeping(rows, list(prepared.channels), task.thumbnails)
+            cut_thumbnails(prepared.channels, labels, kept, spacing_um, diameter_um).save(files.thumbnails)
+        if task.overview:
+            cut_overview(prepared.nuclear, labels, spacing_um, diameter_um).save(files.overview)
+
     if task.block and diameter_um:
+        keep_pictures()
         rows = keep_block(StoredBlock(task.block, files), rows, labels, spacing_um, diameter_um)
     elif outlined_before is None:
-        write_labels(files.labels, labels, spacing_um)
+        side_by_side(keep_pictures, lambda: write_labels(files.labels, labels, spacing_um))
+    else:
+        keep_pictures()
     facts = {"nuclei": len(rows), "diameter_um": diameter_um, "shifts": prepared.shifts}
     files.finish(rows, task.keys, facts)
     return facts

@@ -7,10 +7,12 @@ import numpy as np
 from cyclometry.errors import SettingsError
 from cyclometry.inputs.discovery import discover
 from cyclometry.pipeline.calibration import calibrate_nuclei, kind_of, outline_plan, read_once
+from cyclometry.pipeline.compiling import announcing_compilation
 from cyclometry.pipeline.first_half import outline_field
 from cyclometry.pipeline.planning import plan_run
 from cyclometry.pipeline.progress import Progress
 from cyclometry.pipeline.running import describe_calibration
+from cyclometry.pipeline.workers import using_cores
 from cyclometry.results.labels import write_labels
 from cyclometry.settings import Settings
 
@@ -36,13 +38,14 @@ def segment_file(image: Path, out: Path, settings: Settings, progress: Progress)
     if out.exists() and any(out.samefile(path) for path in field.plan.field.files):
         raise SettingsError(f"{out} is the image itself, which is never written to. Choose another --out.")
     progress.begin("Outlining")
-    calibration = calibrate_nuclei([field], settings, None, None)
+    with using_cores(), announcing_compilation(progress):
+        calibration = calibrate_nuclei([field], settings, None, None)
+        outlines = field.mask or outline_plan(calibration)
+        assert outlines is not None
+        _, labels, _ = outline_field(field.plan.for_outlines(), outlines)
     found = describe_calibration(kind_of(field), calibration, settings)
     for note in (*plan.notes, _NO_SIZE if in_pixels else found):
         progress.note(note)
-    outlines = field.mask or outline_plan(calibration)
-    assert outlines is not None
-    _, labels, _ = outline_field(field.plan.for_outlines(), outlines)
     try:
         write_labels(out, labels, None if in_pixels else field.plan.spacing_um)
     except OSError as error:

@@ -17,7 +17,7 @@ from cyclometry.pipeline.progress import Progress
 from cyclometry.pipeline.scheduling import analyse_all
 from cyclometry.pipeline.second_half import design_of, write_answers
 from cyclometry.pipeline.settling import as_paths, settings_from
-from cyclometry.pipeline.workers import single_threaded_libraries
+from cyclometry.pipeline.workers import using_cores
 from cyclometry.results.field_files import read_measurements
 from cyclometry.results.folder import claimed, taken_by
 from cyclometry.results.opened import Results
@@ -58,7 +58,7 @@ def run(
         progress.note(note)
     design = design_of(record, folder)
 
-    with claimed(folder) as previous, single_threaded_libraries(), announcing_compilation(progress):
+    with claimed(folder) as previous, using_cores(chosen.workers), announcing_compilation(progress):
         if previous:
             _refuse_another_experiment(previous, record, folder)
         progress.begin("Calibrating")
@@ -119,7 +119,6 @@ def describe_calibration(kind: str, calibration: Calibration, settings: Settings
         return f"{kind}: outlines from the label images in {settings.masks}"
     if plan.diameter_um is None:
         return f"{kind}: no nuclei were seen"
-    chosen = " (chosen as the most accurate for such images)" if settings.segmenter == "auto" else ""
     smallest_um, largest_um = _USUAL_DIAMETERS_UM
     odd = "" if smallest_um <= plan.diameter_um <= largest_um else _ODD_DIAMETER
-    return f"{kind}: nuclei about {plan.diameter_um:.3g} µm across{odd}, outlined by {plan.segmenter}{chosen}"
+    return f"{kind}: nuclei about {plan.diameter_um:.3g} µm across{odd}, outlined by {plan.segmenter}"

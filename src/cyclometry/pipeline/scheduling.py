@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cyclometry.cores import lent_cores
 from cyclometry.errors import InputError
 from cyclometry.pipeline.calibration import kind_of, outline_plan
 from cyclometry.pipeline.first_half import Facts, FieldTask, analyse_field
@@ -19,7 +20,7 @@ from cyclometry.preparation.blocks import cut_blocks
 from cyclometry.results.field_files import FieldFiles, Keys, digest
 from cyclometry.results.record import MAX_NUCLEI, RunRecord
 
-THUMBNAILS_PER_RUN = 3000
+THUMBNAILS_PER_RUN = 1500
 THUMBNAILS_PER_FIELD = (24, 300)
 OVERVIEWS = 6
 ISOLATED_FROM_VOXELS = 200_000_000
@@ -36,7 +37,8 @@ def analyse_all(record: RunRecord, fields: Sequence[PlannedField], folder: Path,
     if done := sum(known is not None for known in facts):
         progress.note(f"{done} of {len(tasks)} fields are already done")
     parts = {index: _parts(task, record) for index, task in enumerate(tasks) if facts[index] is None}
-    found = iter(_run([part for of_field in parts.values() for part in of_field], record, progress))
+    nuclei = sum(known["nuclei"] for known in facts if known)
+    found = iter(_run([part for of_field in parts.values() for part in of_field], nuclei, record, progress))
     for index, of_field in parts.items():
         facts[index] = _joined(tasks[index], of_field, [next(found) for _ in of_field], progress)
     by_name = {field.record.field: known for field, known in zip(fields, facts, strict=True)}
@@ -93,7 +95,8 @@ def _parts(task: FieldTask, record: RunRecord) -> list[FieldTask]:
     ]
 
 
-def _run(tasks: Sequence[FieldTask], record: RunRecord, progress: Progress) -> list[Facts]:
+def _run(tasks: Sequence[FieldTask], nuclei: int, record: RunRecord, progress: Progress) -> list[Facts]:
+    """`nuclei` were found by earlier runs."""
     settings = record.settings
     found = {
         index: known
@@ -112,8 +115,10 @@ def _run(tasks: Sequence[FieldTask], record: RunRecord, progress: Progress) -> l
             progress.begin(
                 "Analysing blocks" if any(task.block for task in tasks) else "Analysing fields", len(waiting)
             )
-            nuclei = 0
-            for place, result in workers.each(analyse_field, [tasks[index] for index in waiting]):
+            to_do = [tasks[index] for index in waiting]
+            if not settings.scheduler:
+                to_do = _sharing_cores(to_do, count, lent_cores())
+            for place, result in workers.each(analyse_field, to_do):
                 found[waiting[place]] = (
                     {"problem": _CRASHED} if isinstance(result, WorkerCrashError) else result
                 )
@@ -125,6 +130,13 @@ def _run(tasks: Sequence[FieldTask], record: RunRecord, progress: Progress) -> l
                     )
                 progress.advance()
     return [found[index] for index in range(len(tasks))]
+
+
+def _sharing_cores(tasks: Sequence[FieldTask], workers: int, cores: int) -> list[FieldTask]:
+    """Where memory allows few workers, or few tasks are left, each task gets several cores."""
+    last = len(tasks) % workers
+    at_once = [workers] * (len(tasks) - last) + [last] * last
+    return [replace(task, cores=max(cores // count, 1)) for task, count in zip(tasks, at_once, strict=True)]
 
 
 def _joined(task: FieldTask, parts: Sequence[FieldTask], found: Sequence[Facts], progress: Progress) -> Facts:

@@ -14,7 +14,9 @@ from typing import Any, TypeVar
 import cv2
 from threadpoolctl import threadpool_limits
 
+from cyclometry.cores import lending_cores
 from cyclometry.errors import SettingsError
+from cyclometry.pipeline.resources import allowed_cores
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -61,12 +63,12 @@ def workers_for(count: int, isolated: bool, scheduler: str | None) -> AbstractCo
 
 
 @contextmanager
-def single_threaded_libraries() -> Iterator[None]:
-    """There is a worker for each core already, so threads inside the libraries would only compete."""
+def using_cores(workers: int | None = None) -> Iterator[None]:
+    """Lend this many cores, or all that are allowed. Threads inside the libraries would only compete for them."""
     before = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:
-        with threadpool_limits(1):
+        with threadpool_limits(1), lending_cores(workers or allowed_cores()):
             yield
     finally:
         cv2.setNumThreads(before)

@@ -56,10 +56,14 @@ class FieldPlan:
         """The same field with only the channels that are outlined."""
         return replace(self, roles={role: self.roles[role] for role in nuclear_roles(self.roles)})
 
-    def prepare(self, diameter_um: float | None = None) -> PreparedField:
-        """Read the pixels. Reporters are registered when the nuclear diameter is known."""
-        channels = {role: self._read_corrected(role) for role in self.roles}
-        nuclear = nuclear_image(channels)
+    def prepare(self, diameter_um: float | None = None, begun: PreparedField | None = None) -> PreparedField:
+        """Read the pixels. Reporters are registered when the nuclear diameter is known.
+
+        `begun` is what `for_outlines` has prepared already, which is not read again.
+        """
+        known = begun.channels if begun else {}
+        channels = {role: known[role] if role in known else self._read_corrected(role) for role in self.roles}
+        nuclear = begun.nuclear if begun else nuclear_image(channels)
         reporters = {str(role): channels[role] for role in REPORTER_ROLES if role in channels}
         shifts = {}
         if diameter_um and reporters and nuclear_roles(channels)[0] not in reporters:
@@ -109,7 +113,7 @@ def plan_field(field: Field, roles: dict[str, int], planes: Planes) -> FieldPlan
     if field.pixel_size_um is None:
         also = " and --z-step 2" if mode == "volume" and field.z_step_um is None else ""
         raise SettingsError(
-            f"{source} has no pixel size, and cell sizes depend on it.\n"
+            f"{source} has no pixel size (exactly 1 µm counts as a placeholder), and cell sizes depend on it.\n"
             f"Pass it in micrometres, for example --pixel-size 0.65{also}."
         )
     z_step_um = field.z_step_um if mode == "volume" else field.pixel_size_um[0]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cyclometry.errors import InputError, SettingsError
-from cyclometry.image import Labels, Spacing, as_labels
+from cyclometry.image import Labels, RawImage, Spacing
 from cyclometry.kernels.labelling import components
 
 _SUFFIXES = (".tif", ".tiff", ".png", ".npy")
@@ -94,10 +94,23 @@ def read_mask(path: Path, shape: tuple[int, int, int]) -> Labels:
             f"{path} has shape {array.shape}, and its image has {wanted}. A label image needs one whole number "
             "per pixel of its image: no colours, and no resizing."
         )
-    labels = as_labels(array.reshape(shape), str(path))
+    return as_labels(array.reshape(shape), str(path))
+
+
+def as_labels(array: RawImage, name: str) -> Labels:
+    """Someone else's (z, y, x) label image, checked. `name` starts the error message."""
+    whole = array.dtype.kind != "f" or bool((array == np.rint(array)).all())
+    if not whole or array.min() < 0 or array.max() > np.iinfo(np.int32).max:
+        raise InputError(
+            f"{name} holds values that are not labels. Labels are whole numbers: 0 for background, "
+            "and one number per nucleus, up to 2,147,483,647."
+        )
+    labels = np.ascontiguousarray(array, np.int32)
+    if ((labels > 0) & (labels < labels.max())).any():
+        return labels
     # A mask of one value is a foreground, whose objects are its separate parts.
-    binary = not ((labels > 0) & (labels < labels.max())).any()
-    return components(labels > 0) if binary else labels
+    parts = components(labels > 0)
+    return parts if parts.max() > 1 else labels
 
 
 def mask_diameter(labels: Labels, spacing_um: Spacing) -> float | None:
