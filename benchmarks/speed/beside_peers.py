@@ -20,8 +20,7 @@ def report_fields(bench):
 
 
 def _field_row(bench, specimen):
-    side = specimen.shape[0]
-    few, many = _FIELDS_BY_SIDE[side]
+    few, many = _FIELDS_BY_SIDE[specimen.shape[0]]
     plates = [specimen.write_plate(bench.data, bench.fresh(), fields) for fields in (few, many)]
     short, long = bench.job(jobs.runs, plates=plates, settings=specimen.settings)
     (peer,) = bench.job(
@@ -32,7 +31,7 @@ def _field_row(bench, specimen):
     )
     return [
         specimen.title,
-        f"{side}²",
+        specimen.size,
         f"{long.outcome:,} / {peer.outcome:,}",
         f"{peer.seconds:.2f}",
         many,

@@ -18,7 +18,7 @@ import psutil
 from benchmarks.speed.jobs import fastest
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
-_NOT_INHERITED = (*_THREAD_VARIABLES, "PYTHONDONTWRITEBYTECODE")
+_NOT_INHERITED = (*_THREAD_VARIABLES, "PYTHONDONTWRITEBYTECODE", "NUMBA_CACHE_DIR")
 _MEMORY_INTERVAL_S = 0.01
 _WORKER_INTERVAL_S = 0.5
 
@@ -26,7 +26,6 @@ _WORKER_INTERVAL_S = 0.5
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    """Of the processor for a job, and by the clock for a command."""
     peak_mb: float
     """Of the whole process, with its workers."""
     outcome: object
@@ -46,22 +45,30 @@ class Bench:
         """A path that nothing has used. In an old results folder, a run would resume."""
         return self.work / str(next(self._numbers))
 
-    def job(self, function, *, python=sys.executable, **arguments):
-        """The cost of each call that a function of `jobs` yields, on one core."""
+    def job(self, function, *, python=sys.executable, cores=1, by_clock=False, **arguments):
+        """The cost of each call that a function of `jobs` yields: processor time, unless `by_clock`."""
         folder = self.fresh()
         folder.mkdir()
-        request = {"job": function.__name__, "arguments": arguments, "repeats": self.repeats}
+        request = {
+            "job": function.__name__,
+            "arguments": arguments,
+            "repeats": self.repeats,
+            "by_clock": by_clock,
+        }
         words = [python, "-m", function.__module__, folder, json.dumps(request, default=str)]
-        whole = finish(words, 1, dict.fromkeys(_THREAD_VARIABLES, "1"))
+        whole = finish(words, cores, dict.fromkeys(_THREAD_VARIABLES, "1"))
         timed = json.loads((folder / "timed.json").read_text(encoding="utf-8"))
         shutil.rmtree(folder)
         return [Cost(seconds, whole.peak_mb, outcome) for seconds, outcome in timed]
 
     def command(self, *words, cores=1):
-        """The installed command, start-up included. The word `...` stands for a fresh path at each repeat."""
+        """The installed command, by the clock. At each repeat, a word such as NEW or NEW.tif is an unused path."""
+
+        def filled(word):
+            return self.fresh().with_suffix(Path(word).suffix) if str(word).startswith("NEW") else word
 
         def once():
-            cost = finish(command_line(*(self.fresh() if word is ... else word for word in words)), cores)
+            cost = finish(command_line(*map(filled, words)), cores)
             return cost.seconds, cost
 
         return fastest(once, self.repeats)[1]

@@ -33,6 +33,11 @@ class Specimen:
         return replace(self, shape=shape)
 
     @property
+    def size(self):
+        *planes, _, side = self.shape
+        return " × ".join([*map(str, planes), f"{side}²"])
+
+    @property
     def settings(self):
         channels = {role: number for number, role in enumerate(self.roles, 1)}
         return {"channels": channels} | ({"fucci": "sa"} if "cdt1" in channels else {})
@@ -71,52 +76,68 @@ class Specimen:
                 paths[-1].hardlink_to(paths[number % _ORIENTATIONS])
                 continue
             turned = np.rot90(pixels if number < 4 else pixels[..., ::-1], number, axes=(2, 3))
-            metadata = {"axes": "CZYX", **sizes}
+            metadata = {"axes": "CZYX", "Channel": {"Name": list(self.roles)}, **sizes}
             tifffile.imwrite(
                 paths[-1], turned, photometric="minisblack", compression=self.compression, metadata=metadata
             )
         return folder
 
 
-def _simulated(title, shape=(1024, 1024), spacing_um=(0.65, 0.65), roles=("dna",), **recipe):
+def _simulated(
+    title, shape=(1024, 1024), spacing_um=(0.65, 0.65), roles=("dna",), diameter_px=None, **recipe
+):
     @cache
     def source(_data):
         return np.stack(list(simulate_scene(shape, spacing_um, roles=roles, **recipe).channels.values()))
 
-    return Specimen(f"{title} (simulated)", source, spacing_um, shape, roles)
+    return Specimen(f"{title} (simulated)", source, spacing_um, shape, roles, diameter_px=diameter_px)
 
 
-def _real(title, folder, pattern, spacing_um, axes="", **more):
-    """From the first file that matches. Its `axes` are those before y and x."""
-
+def _real(title, name, spacing_um, arrange=lambda plane: plane[None, None], **more):
     def source(data):
-        pixels = datasets.read_image(min((data / folder).glob(pattern)))
-        return np.einsum(f"{axes}yx->{''.join(sorted(axes))}yx", pixels)[
-            tuple(slice(None) if axis in axes else None for axis in "cz")
-        ]
+        return arrange(datasets.read_image(data / name))
 
     return Specimen(f"{title} (real)", source, spacing_um, **more)
 
 
-USUAL = replace(
-    _simulated("Separate nuclei", cells=400, look=Look(diameter_um=14), optics=Optics(shading=0.2)),
-    diameter_px=24,
+USUAL = _simulated(
+    "Separate nuclei", cells=400, look=Look(diameter_um=14), optics=Optics(shading=0.2), diameter_px=24
 )
-SMALL = _real("Small nuclei, `rpe1-edu`", "rpe1-edu/images", "*.tif", (1.2, 1.2), "c", diameter_px=12)
+SPARSE = _simulated("Nearly empty", cells=20)
+CONFLUENT = _simulated(
+    "Confluent small nuclei", cells=3200, arrangement="sheet", look=Look(diameter_um=7.8, separation=1.15)
+)
+MARKED = _simulated("DNA, EdU and pH3", roles=("dna", "edu", "ph3"), cells=400)
+FOCUS_SERIES = _simulated("Focus series", (5, 512, 512), (1.0, 0.65, 0.65), cells=100)
+
+# Where a set states no pixel size, a plausible one is given. The time does not depend on it.
+SMALL = _real(
+    "Sparse small nuclei, `rpe1-edu`",
+    "rpe1-edu/images/C2_f1.tif",
+    (1.2, 1.2),
+    lambda channels: channels[:, None],
+    diameter_px=12,
+)
 TISSUE = _real(
     "Crowded tissue, `kromp2020`",
-    "kromp2020/images",
-    "Ganglioneuroblastoma_7.*",
+    "kromp2020/images/Ganglioneuroblastoma_7.png",
     (0.32, 0.32),
     diameter_px=25.3,
 )
+LARGE = _real("Large nuclei, `kromp2020`", "kromp2020/images/normal_32.png", (0.1, 0.1))
+MONOLAYER = _real("Monolayer, `dsb2018`", "dsb2018/images/07fb37aafa66.png", (0.65, 0.65), shape=(512, 512))
+ORGANOID = _real(
+    "Organoid",
+    "organoids/images/egfp_d4_18.tif",
+    datasets.OUTLINE_SPACINGS_UM["organoids"],
+    lambda stack: stack[None],
+    shape=(20, 205, 205),
+)
 TUMOUR = _real(
     "Tumour stack",
-    datasets.TUMOUR.parent,
-    datasets.TUMOUR.name,
+    datasets.TUMOUR,
     datasets.TUMOUR_SPACING_UM,
-    "zc",
+    lambda stack: stack.swapaxes(0, 1),
     shape=(45, 512, 512),
     roles=("histone", "geminin", "cdt1"),
 )
-MARKED = _simulated("DNA, EdU and pH3", roles=("dna", "edu", "ph3"), cells=400)

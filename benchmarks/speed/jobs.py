@@ -4,34 +4,34 @@ Imports are inside the jobs, because the peers' interpreters have no cyclometry.
 """
 
 import json
+import os
 import sys
 import time
 from functools import partial
 from itertools import count
 from pathlib import Path
 
-_ENOUGH_S = 3.0
+_ENOUGH_S = 2.0
 
 
 def runs(work, plates, settings):
-    """A whole run of each plate, from its files to its report."""
+    """A whole run of each plate or file, from its pixels on disk to its report."""
     import cyclometry
 
-    folders = (work / str(number) for number in count())
-
-    def run(plate):
-        results = cyclometry.run(plate, next(folders), workers=1, **settings)
+    def run(plate, **more):
+        results = cyclometry.run(plate, next(folders), **{"workers": 1, **settings, **more})
         if results.failed:
             sys.exit(f"Fields failed: {results.failed}")
         return results.record.fields[0].nuclei
 
-    run(plates[0])
+    folders = _new_paths(work)
+    run(plates[0], wells=("A01",) if Path(plates[0]).is_dir() else ())
     for plate in plates:
         yield partial(run, plate)
 
 
-def run_by_stage(work, plate, warm_up, settings):
-    """Reading the pixels with tifffile alone; then a run, which returns the seconds of each stage."""
+def run_by_stage(work, plate, settings):
+    """Reading the pixels with tifffile alone; then a run, which also returns the seconds of each stage."""
     import tifffile
 
     from benchmarks.speed.stage_clock import StageClock
@@ -40,15 +40,26 @@ def run_by_stage(work, plate, warm_up, settings):
         for path in Path(plate).iterdir():
             tifffile.imread(path, maxworkers=1)
 
-    clock = StageClock()
-    _, run = runs(work, [warm_up, plate], settings)
+    (run,) = runs(work, [plate], settings)
+    yield _warmed(read)
+    yield partial(StageClock().during, run)
 
-    def staged():
-        clock.reset()
-        return run(), clock.seconds()
 
-    yield read
-    yield staged
+def api(work, expressions, paths):
+    """Each expression, in which NEW is an unused path."""
+    import cyclometry as cy
+
+    image, folders = cy.read(paths["FIELD"]), _new_paths(work)
+    dna, spacing_um = image.pixels[0], image.spacing_um
+    labels = cy.segment(dna, spacing_um)
+    cells = cy.measure({"dna": dna}, labels, spacing_um)
+    names = {"cy": cy, "dna": dna, "spacing_um": spacing_um, "labels": labels, "cells": cells, **paths}
+
+    def evaluate(expression):
+        eval(expression, names | {"NEW": next(folders)})
+
+    for expression in expressions:
+        yield _warmed(partial(evaluate, expression))
 
 
 def segmenting(work, image, spacing_um):
@@ -100,7 +111,7 @@ def networks(work, field, stack, spacing_um):
 
 
 def fastest(attempt, repeats):
-    """The (seconds, outcome) of the fastest attempt. Once they have taken a few seconds, no more are made."""
+    """The (seconds, outcome) of the fastest attempt. Once they have taken a while, no more are made."""
     made = [attempt()]
     while len(made) < repeats and sum(seconds for seconds, _ in made) < _ENOUGH_S:
         made.append(attempt())
@@ -112,15 +123,26 @@ def _warmed(call):
     return call
 
 
-def _timed(call):
-    began = time.process_time()
+def _new_paths(work):
+    return (work / str(number) for number in count())
+
+
+def _processor_seconds():
+    """Of this process, and of any workers that it has started and ended."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def _timed(call, clock):
+    began = clock()
     outcome = call()
-    return time.process_time() - began, outcome
+    return clock() - began, outcome
 
 
 def main(work, request):
     calls = globals()[request["job"]](work, **request["arguments"])
-    timed = [fastest(partial(_timed, call), request["repeats"]) for call in calls]
+    clock = time.perf_counter if request["by_clock"] else _processor_seconds
+    timed = [fastest(partial(_timed, call, clock), request["repeats"]) for call in calls]
     # Arrays and tables, which nobody reads, become null.
     (work / "timed.json").write_text(json.dumps(timed, default=lambda _: None), encoding="utf-8")
 
