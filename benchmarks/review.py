@@ -1,9 +1,9 @@
-"""The review app with a million cells, and how often the audit's intervals cover the truth. All simulated.
+"""The review app and the exports on a small plate, a stack and a million cells; and the audit's intervals.
 
 Times are of the requests that the page makes, to a server in its own process; the browser's drawing is not in them.
+The plate and the stack are real. The screen and the audits are simulated.
 """
 
-import argparse
 import json
 import re
 import subprocess
@@ -19,12 +19,15 @@ import pandas as pd
 import psutil
 
 import cyclometry
+from benchmarks import datasets
 from benchmarks.printing import print_table
 from benchmarks.scale import write_plate
 from cyclometry.classification.calls import classify
 from cyclometry.classification.gates import Overrides
 from cyclometry.pipeline.planning import plan_run
 from cyclometry.pipeline.reclassifying import reclassify
+from cyclometry.report.catalogue import save_figures
+from cyclometry.results.exports import WRITERS
 from cyclometry.results.field_files import FieldFiles
 from cyclometry.simulation.tables import simulate_cells
 from cyclometry.statistics.audit import audit_calls, share_out
@@ -76,67 +79,137 @@ class Client:
         assert response.status == 200, answer
         return json.loads(answer) if "json" in response.getheader("Content-Type") else answer
 
-    def timed(self, name, work, values=(None,)):
-        """Milliseconds by the clock (median and slowest), and of the server's CPU (mean)."""
+    def timed(self, work, values=(None,)):
+        """The median milliseconds by the clock, and the mean of the server's CPU."""
         cpu, clock = sum(self.server.cpu_times()[:2]), []
         for value in values:
             began = time.perf_counter()
             work(value)
-            clock.append(1000 * (time.perf_counter() - began))
-        cpu = 1000 * (sum(self.server.cpu_times()[:2]) - cpu) / len(clock)
-        return [name, len(clock), *(f"{each:,.0f}" for each in (np.median(clock), max(clock), cpu))]
+            clock.append(time.perf_counter() - began)
+        return _milliseconds(np.median(clock), (sum(self.server.cpu_times()[:2]) - cpu) / len(clock))
+
+    def rest(self):
+        """Wait, as a reader of the page would, for what the server does unasked."""
+        while self.server.cpu_percent(0.5) > 5:
+            pass
 
 
-def speed_rows(ask):
-    experiment, gate = {}, {"name": "edu_widths", "scope": "all"}
-    yield ask.timed("open the app", lambda _: experiment.update(ask("experiment")))
-    ask.headers["Edition"] = experiment["edition"]
-    yield ask.timed("first picture", lambda _: ask("patch?row=0"))
+def _milliseconds(clock_s, cpu_s):
+    return f"{1000 * clock_s:,.0f} ({1000 * cpu_s:,.0f})"
+
+
+def browsing_times(ask, experiment):
+    counted = [{"column": "counted", "values": ["yes"]}]
 
     def page(start, **order):
-        cells = ask("cells", filters=[{"column": "counted", "values": ["yes"]}], start=start, **order)[
-            "cells"
-        ]
-        ask("thumbnails", rows=[cell["row"] for cell in cells])
+        found = ask("cells", filters=counted, start=start, **order)
+        ask("thumbnails", rows=[cell["row"] for cell in found["cells"]])
 
-    yield ask.timed("100 thumbnails, at random over all fields", page, range(0, 800, 100))
-    columns = ("dna_content", "area_um2", "sharpness", "edu_mean")
-    yield ask.timed("100 thumbnails, after a new sort", lambda column: page(0, sort=column), columns)
+    def plane(field):
+        depth, height, width = field["shape"]
+        ask("window", field=field["field"], start=[depth // 2, 0, 0], stop=[depth // 2 + 1, height, width])
 
+    rows = range(0, experiment["cells"], experiment["cells"] // 8)
+    columns = ("confidence", "length_um", "sharpness", "solidity")
+    yield "100 thumbnails", ask.timed(page, range(0, 500, 100))
+    yield "The same after a new sort", ask.timed(lambda column: page(0, sort=column), columns)
+    yield "A plot", ask.timed(lambda x: ask("density", filters=counted, x={"column": x}), columns)
+    yield "One cell", ask.timed(lambda row: (ask(f"cell?row={row}"), ask(f"patch?row={row}")), rows)
+    yield "A field", ask.timed(plane, [field for field in experiment["fields"] if field["nuclei"]][:5])
+
+
+def labelling_times(ask):
     shown = {}
 
-    def advance(state):
-        if state:
-            ask("label", task="state", row=shown["row"], state=state)
-        shown.update(ask("next", task="state", tab="benchmark"))
+    def advance(task, answer=None):
+        if answer:
+            ask("label", task=task, row=shown["row"], state=answer)
+        shown.update(ask("next", task=task, tab="benchmark"))
         ask(f"patch?row={shown['row']}")
 
-    yield ask.timed("first cell to label", advance)
-    yield ask.timed("save a label and get the next cell", advance, ["G1"] * 50)
-    sweep = {}
-    yield ask.timed("open the first gate", lambda _: (ask("gates"), sweep.update(ask("gate/open", **gate))))
+    yield "First cell to label", ask.timed(advance, ["state"])
+    yield (
+        "Save a label, get the next cell",
+        ask.timed(lambda state: advance("state", state), ["G1", "M"] * 20),
+    )
+    yield "Train on those labels", ask.timed(lambda _: ask("train", kind="states"))
+    yield "First outline to mark", ask.timed(advance, ["outline"])
+    yield "Draw an audit", ask.timed(lambda _: (ask("audit/draw", cells=200), advance("audit")))
+    for _ in range(40):
+        advance("audit", "G1")
+    yield "Its result", ask.timed(lambda _: ask("audit"))
+
+
+def gating_times(ask):
+    gate, sweep = {}, {}
+
+    def show(_):
+        gates = [each for each in ask("gates")["gates"] if (each["axis"] or "").endswith("_over_gate")]
+        gate.update(name=gates[0]["name"], scope=gates[0]["scope"])
+        sweep.update(ask("gate/open", **gate), value=1.2 * gates[0]["value"])
+
+    yield "Show the first gate", ask.timed(show)
+    yield "Ready to drag it", ask.timed(lambda _: ask("gate/move", **gate))
     values = np.geomspace(sweep["low"], sweep["high"], 30).tolist()
-    yield ask.timed("move the gate", lambda value: ask("gate/move", **gate, value=value), values)
-    yield ask.timed("check it with a whole classification", lambda _: ask("gate/try", **gate, value=30))
-    yield ask.timed("save it, with tables and report", lambda _: ask("gate/save", **gate, value=30))
-    ask("gate/save", **gate, expected=30)
-    yield [
-        f"{experiment['cells']:,} cells; server memory {ask.server.memory_info().rss / 2**20:,.0f} MB",
-        *[""] * 4,
-    ]
+    yield "Move it", ask.timed(lambda value: ask("gate/move", **gate, value=value), values)
+    yield "Let go: call every cell again", ask.timed(lambda _: ask("gate/try", **gate, value=sweep["value"]))
+    yield (
+        "Save it, with tables and report",
+        ask.timed(lambda _: ask("gate/save", **gate, value=sweep["value"])),
+    )
+    ask("gate/save", **gate, expected=sweep["value"])
 
 
-def measure_speed(work, wells):
-    if not (work / "results" / "report.html").exists():
-        write_screen(work, wells)
-    (work / "results" / "annotations.csv").unlink(missing_ok=True)
-    command = [sys.executable, "-m", "cyclometry", "review", str(work / "results"), "--no-browser"]
+def request_times(folder):
+    command = [sys.executable, "-m", "cyclometry", "review", str(folder), "--no-browser"]
+    began = time.perf_counter()
     with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            header = ["step", "times", "median ms", "slowest ms", "CPU ms"]
-            print_table("The review app on a screen", header, speed_rows(Client(server)))
+            ask, experiment = Client(server), {}
+            yield "Start the command", _milliseconds(time.perf_counter() - began, sum(server.cpu_times()[:2]))
+            yield "Open the app", ask.timed(lambda _: experiment.update(ask("experiment")))
+            ask.headers["Edition"] = experiment["edition"]
+            yield "Overview", ask.timed(lambda _: ask("figures"))
+            ask.rest()
+            yield from browsing_times(ask, experiment)
+            yield from gating_times(ask)
+            yield from labelling_times(ask)
+            yield "Cells", f"{experiment['cells']:,}"
+            yield "Server's memory", f"{server.memory_info().rss / 2**20:,.0f} MB"
         finally:
             server.terminate()
+            (folder / "annotations.csv").unlink(missing_ok=True)
+
+
+def export_times(folder):
+    for kind in (*WRITERS, "png"):
+        results = cyclometry.open_results(folder)
+        with TemporaryDirectory() as out:
+            began, cpu = time.perf_counter(), time.process_time()
+            if kind in WRITERS:
+                cyclometry.export(results, kind, out)
+            else:
+                save_figures(results, Path(out), kind)
+            yield kind, _milliseconds(time.perf_counter() - began, time.process_time() - cpu)
+
+
+def results_folders(options, work):
+    """Each is made unless `work` has it from an earlier time."""
+    makers = {
+        "plate": lambda place: datasets.run_plate(options.data, place / "results"),
+        "stack": lambda place: datasets.run_tumour(options.data, place / "results"),
+        "screen": lambda place: write_screen(place, options.wells),
+    }
+    for name in options.sizes:
+        if not (work / name / "results" / "report.html").exists():
+            makers[name](work / name)
+    return {name: work / name / "results" for name in options.sizes}
+
+
+def print_times(title, measure, folders):
+    columns = [dict(measure(folder)) for folder in folders.values()]
+    rows = ([step, *(column[step] for column in columns)] for step in columns[0])
+    print_table(f"{title}: milliseconds by the clock (and of CPU)", ["step", *folders], rows)
 
 
 def audit_once(gates, seed):
@@ -173,14 +246,18 @@ def audit_rows(repeats):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=["speed", "audit"], default=["speed", "audit"])
-    parser.add_argument("--wells", type=int, default=384)
-    parser.add_argument("--work", type=Path, help="a folder in which to keep the screen for another time")
+    parser = datasets.parser(__doc__, ["speed", "exports", "audit"])
+    sizes = ["plate", "stack", "screen"]
+    parser.add_argument("--sizes", nargs="+", choices=sizes, default=sizes)
+    parser.add_argument("--wells", type=int, default=384, help="of the screen")
+    parser.add_argument("--work", type=Path, help="a folder in which to keep the results for another time")
     options = parser.parse_args()
-    if "speed" in options.parts:
-        with TemporaryDirectory() as temporary:
-            measure_speed((options.work or Path(temporary)).absolute(), options.wells)
+    with TemporaryDirectory() as temporary:
+        work = (options.work or Path(temporary)).absolute()
+        if "speed" in options.parts:
+            print_times("The review app", request_times, results_folders(options, work))
+        if "exports" in options.parts:
+            print_times("Exports", export_times, results_folders(options, work))
     if "audit" in options.parts:
         header = ["gates", "error as called", "error corrected", "width", "covered", "least covered fraction"]
         print_table("100 audits of 200 cells; percentage points", header, audit_rows(100))

@@ -37,7 +37,7 @@ def gate_of(outcome, name):
 )
 def test_a_dragged_gate_gives_the_counts_of_a_whole_classification(two_plates, name, values):
     gating = Gating(two_plates)
-    saved = gating.outcome()
+    saved = gating.saved()
     sweep = Sweep(gating, saved, gate_of(saved, name))
     assert sweep.samples.tolist() == [False, True]
     for value in values:
@@ -47,9 +47,18 @@ def test_a_dragged_gate_gives_the_counts_of_a_whole_classification(two_plates, n
     assert not np.array_equal(sweep.counts(values[0]), sweep.counts(values[1]))
 
 
+def test_the_saved_calls_are_the_tables_until_the_file_of_gates_is_edited(two_plates, tmp_path):
+    results = cy.open_results(shutil.copytree(two_plates.folder, tmp_path / "results"))
+    stored, called = Gating(results).saved(), Gating(results).outcome()
+    assert np.array_equal(stored.phases, called.phases)
+    assert set(stored.gates) == set(called.gates)
+    (results.folder / "gates.toml").write_text("[set]\ns_from = 2.9\n")
+    assert gate_of(Gating(results).saved(), "s_from").value == 2.9
+
+
 def test_the_nearest_cells_lie_on_either_side(two_plates):
     gating = Gating(two_plates)
-    saved = gating.outcome()
+    saved = gating.saved()
     below, above = Sweep(gating, saved, gate_of(saved, "s_from")).nearest(2.1, 5)
     content = two_plates.cells["dna_content"].to_numpy()
     assert (set(below.values()), set(above.values())) == ({"G1"}, {"stalled S"})

@@ -43,10 +43,10 @@ def field_layers(results: Results, field: str) -> list[Layer]:
         pixels = {}
 
     layers: list[Layer] = []
-    backgrounds = field_backgrounds(results)
+    backgrounds = field_backgrounds(results, field)
     for look in channel_looks(results):
         if look.role in pixels:
-            black = backgrounds[look.role][field]
+            black = backgrounds[look.role]
             options = {
                 "name": look.name,
                 "colormap": f"#{bytes(look.colour).hex()}",

@@ -6,6 +6,7 @@ as whether a marker has any signal; `Gating.outcome` has the last word.
 """
 
 from dataclasses import dataclass
+from threading import Lock
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from cyclometry.classification.assay import PHASES
 from cyclometry.classification.gates import EVERYWHERE, Gate
+from cyclometry.cores import in_parallel
 from cyclometry.errors import SettingsError
 from cyclometry.pipeline.gating import NOT_COUNTED, Counts, Gating, Outcome
 from cyclometry.vocabulary import Phase
@@ -39,7 +41,7 @@ def axis_of(gating: Gating, saved: Outcome, gate: Gate) -> str | None:
     if gate.name in _DNA_GATES:
         return "dna_content"
     column = _MEASUREMENTS.get(gate.name, f"{gate.name.removesuffix('_widths')}_over_gate")
-    return column if column in saved.axes or column in gating.results.features else None
+    return column if column in saved.axes or column in gating.results.surveyed_features else None
 
 
 class Sweep:
@@ -52,9 +54,7 @@ class Sweep:
         self.gate, self._gating, self._saved = gate, gating, saved
         self.samples = self._members(column)
         self._is_log = column.endswith("_over_gate")
-        values = saved.axes.get(column)
-        if values is None:
-            values = gating.results.features[column].to_numpy(np.float32, na_value=np.nan)
+        values = saved.axes[column] if column in saved.axes else gating.measured(column)
         if self._is_log:
             values = values * np.float32(gate.value)
         rows = np.flatnonzero(self.samples[gating.sample_of_row] & np.isfinite(values))
@@ -63,22 +63,30 @@ class Sweep:
         self._rows = rows[np.argsort(values[rows])]
         self._values = values[self._rows]
         self.low, self.high = self._range()
-        self._lowered, self._raised = (
-            gating.outcome(gate, end).phases[self._rows] for end in (self.low, self.high)
-        )
         self._own, self._sample = saved.phases[self._rows], gating.sample_of_row[self._rows]
-        self._decided = np.flatnonzero(self._lowered != self._raised)
+        self._calling = Lock()
+        self._called: list[NDArray[np.int8]] = []
+
+    def _ends(self) -> list[NDArray[np.int8]]:
+        """The calls with the gate lowered, and raised. The histogram is on show while these are made."""
+        with self._calling:
+            self._called = self._called or in_parallel(
+                lambda end: self._gating.outcome(self.gate, end).phases[self._rows], (self.low, self.high)
+            )
+            return self._called
 
     def counts(self, value: float) -> Counts:
         first, last = np.searchsorted(self._values, np.array(sorted((value, self.gate.value)), np.float32))
-        moved = (self._lowered if value < self.gate.value else self._raised)[first:last]
+        moved = self._ends()[value >= self.gate.value][first:last]
         samples, count = self._sample[first:last], self._gating.count
         return self._saved.counts + count(samples, moved) - count(samples, self._own[first:last])
 
     def nearest(self, value: float, count: int) -> list[dict[int, Phase]]:
         """Of the cells whose call it decides: those just below `value`, and just above, by row, with that call."""
-        cut = np.searchsorted(self._decided, np.searchsorted(self._values, np.float32(value)))
-        sides = ((self._decided[:cut][::-1], self._raised), (self._decided[cut:], self._lowered))
+        lowered, raised = self._ends()
+        decided = np.flatnonzero(lowered != raised)
+        cut = np.searchsorted(decided, np.searchsorted(self._values, np.float32(value)))
+        sides = ((decided[:cut][::-1], raised), (decided[cut:], lowered))
         names = [*PHASES, Phase.UNCALLED]
         return [
             {int(self._rows[place]): names[calls[place]] for place in places[:count]}
@@ -101,7 +109,7 @@ class Sweep:
     def _members(self, column: str) -> NDArray[np.bool_]:
         """The samples of the gate's batch, but for those whose marker is gated by hand in its own units."""
         names: pd.Series[str] = self._gating.results.samples["sample"]
-        members = (names.map(self._saved.batches) == self.gate.scope) | (self.gate.scope == EVERYWHERE)
+        members = (names.map(self._gating.batches) == self.gate.scope) | (self.gate.scope == EVERYWHERE)
         if self.gate.name.endswith("_widths"):
             role, chosen = column.removesuffix("_over_gate"), self._gating.overrides.gates
             by_hand = [scope for scope, values in chosen.items() if role in values]

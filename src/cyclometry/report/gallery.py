@@ -188,7 +188,7 @@ def _coloured(parts: list[_Part]) -> Gallery:
     }
     nuclear = [name for name in names if name not in (*CHANNELS, PROJECTION)][:1]
     greys = {
-        name: shown(name, lambda peaks, _: float(np.median(peaks)), True)
+        name: shown(name, lambda peaks, _: float(np.median(peaks)) / 4, True)
         for name in names
         if name in (*nuclear, PROJECTION)
     }

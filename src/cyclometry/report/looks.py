@@ -9,12 +9,12 @@ from cyclometry.preparation.nuclear import nuclear_roles
 from cyclometry.report.drawing import Colour
 from cyclometry.report.palette import CHANNELS
 from cyclometry.report.wording import channel
+from cyclometry.results.field_files import read_rows
 from cyclometry.results.opened import Results
 from cyclometry.vocabulary import REPORTER_ROLES
 
 _GREY, _BEHIND_REPORTERS = (255, 255, 255), (170, 170, 170)
 _FURTHER = ((0, 220, 255), (255, 200, 0), (255, 110, 40))
-_SURVEYED = 50_000
 # The share of nuclei below white; and the least white in SDs of the noise, so that an unlit channel stays dark.
 _MARKER_WHITE, _REPORTER_WHITE = (0.99, 20), (0.95, 5)
 
@@ -33,7 +33,7 @@ def channel_looks(results: Results) -> list[Look]:
     """The chromatin first. Channels that decide no call start hidden."""
     roles = results.record.roles if results.record.source == "images" else []
     chromatin = [role for role in nuclear_roles(roles) if role not in CHANNELS]
-    features = results.features.iloc[:: 1 + len(results.features) // _SURVEYED]
+    features = results.surveyed_features
     has_reporters = any(role in roles for role in REPORTER_ROLES)
     further, looks = cycle(_FURTHER), []
     for role in dict.fromkeys([*chromatin, *roles]):
@@ -49,11 +49,13 @@ def channel_looks(results: Results) -> list[Look]:
     return looks
 
 
-def field_backgrounds(results: Results) -> dict[str, dict[str, float]]:
-    """By role, then by field. Taking it away lets one contrast serve all fields."""
-    features, backgrounds = results.features, {}
-    for role in results.record.roles:
-        levels = features[f"{role}_background"].groupby(features["field"], observed=False).mean()
-        levels = levels.fillna(levels.median()).fillna(0)
-        backgrounds[role] = {str(field): float(level) for field, level in levels.items()}
+def field_backgrounds(results: Results, field: str) -> dict[str, float]:
+    """By role. Taking them away lets one contrast serve all fields. A field without nuclei gets the usual ones."""
+    columns = {role: f"{role}_background" for role in results.record.roles}
+    own, backgrounds = read_rows(results.files(field).rows, list(columns.values())), {}
+    for role, column in columns.items():
+        levels = own[column].to_numpy()
+        if not np.isfinite(levels).any():
+            levels = results.surveyed_features[column].to_numpy()
+        backgrounds[role] = float(np.nanmean(levels)) if np.isfinite(levels).any() else 0.0
     return backgrounds

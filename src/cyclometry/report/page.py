@@ -42,7 +42,9 @@ def _page(view: View) -> Iterator[bytes]:
     by_section = figures_by_section(view)
     sections: dict[str, Html] = {}
     for name in (*by_section, "Methods"):
-        before, after = (list(parts.get(name, lambda _: ())(view)) for parts in (_BEFORE, _AFTER))
+        before, after = (
+            [part for make in makers.get(name, ()) for part in make(view)] for makers in (_BEFORE, _AFTER)
+        )
         cards = [*map(_card, by_section.get(name, [])), *after]
         if cards or (before and name != "Comparisons"):
             heading = tag("h2", name) if sections else None
@@ -91,9 +93,9 @@ def _json(name: str, value: object) -> Iterator[bytes]:
 def _summary(view: View) -> str:
     fields = f", {several(len(view.record.fields), 'field')}" * (view.record.source == "images")
     channels = listed([channel(role) for role in view.record.roles])
-    return (
-        f"{several(view.counted.sum(), 'cell')} in {several(len(view.names), 'sample')}{fields} · {channels}"
-    )
+    inputs = listed(list(dict.fromkeys(path.name for path in view.record.inputs)), 3)
+    cells = f"{several(view.counted.sum(), 'cell')} in {several(len(view.names), 'sample')}{fields}"
+    return f"{cells} · {channels} · from {inputs}"
 
 
 def _card(figure: Figure) -> Html:
@@ -245,22 +247,19 @@ def _sheets(looks: dict[str, Tiles]) -> dict[str, list[str]]:
     return sheets
 
 
-def _together(*makers: Callable[[View], Iterable[Html]]) -> Callable[[View], Iterable[Html]]:
-    return lambda view: (element for make in makers for element in make(view))
-
-
 # What comes before and after each section's figures.
-_BEFORE: dict[str, Callable[[View], Iterable[Html]]] = {
-    "Findings": _together(auditing.audit_sentence, _verdicts),
-    "Comparisons": _unit,
-    "Mitosis": _evidence,
+_Makers = dict[str, tuple[Callable[[View], Iterable[Html]], ...]]
+_BEFORE: _Makers = {
+    "Findings": (auditing.audit_sentence, _verdicts),
+    "Comparisons": (_unit,),
+    "Mitosis": (_evidence,),
 }
-_AFTER: dict[str, Callable[[View], Iterable[Html]]] = {
-    "Dose response": tables.dose_table,
-    "Comparisons": _together(tables.hits_table, tables.comparisons_table),
-    "Samples": tables.samples_table,
-    "Gates": _together(tables.model_table, tables.gates_table),
-    "Audit": auditing.audit_table,
-    "Quality": tables.quality_tables,
-    "Methods": _methods,
+_AFTER: _Makers = {
+    "Dose response": (tables.dose_table,),
+    "Comparisons": (tables.hits_table, tables.comparisons_table),
+    "Samples": (tables.samples_table,),
+    "Gates": (tables.model_table, tables.gates_table),
+    "Audit": (auditing.audit_table,),
+    "Quality": (tables.quality_tables,),
+    "Methods": (_methods,),
 }

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cyclometry.cores import in_parallel
 from cyclometry.errors import ResultsError
 from cyclometry.files import atomically
 from cyclometry.results.record import RunRecord
@@ -47,7 +48,7 @@ class FieldFiles:
     stored_as: str
 
     def _path(self, ending: str) -> Path:
-        return self.folder / FIELDS / f"{Path(self.stored_as).name}.{ending}"
+        return self.folder.joinpath(FIELDS, f"{Path(self.stored_as).name}.{ending}")
 
     @property
     def rows(self) -> Path:
@@ -113,10 +114,10 @@ class FieldFiles:
         return dict(stored["facts"]) if whole and stored["keys"][name] == key else None
 
 
-def read_rows(path: Path) -> pa.Table:
+def read_rows(path: Path, columns: list[str] | None = None) -> pa.Table:
     try:
-        with pq.ParquetFile(path) as file:
-            return file.read(use_threads=False)
+        # In one read, which is quickest, and leaves no open file for Windows to refuse to replace.
+        return pq.ParquetFile(pa.BufferReader(path.read_bytes())).read(columns, use_threads=False)
     except (OSError, pa.ArrowInvalid) as error:
         raise ResultsError(
             f"{path} is missing or damaged. Repeat the command that made this folder."
@@ -128,7 +129,7 @@ def read_measurements(folder: Path, record: RunRecord) -> pd.DataFrame:
     if record.source == "table":
         return pd.DataFrame(read_rows(folder / TABLE_ROWS).to_pandas())
     whole = [field for field in record.fields if field.problem is None]
-    tables = [read_rows(FieldFiles(folder, field.stored_as).rows) for field in whole]
+    tables = in_parallel(read_rows, [FieldFiles(folder, field.stored_as).rows for field in whole])
     rows: pd.DataFrame = pa.concat_tables(tables, promote_options="permissive").to_pandas()
     codes = np.repeat(np.arange(len(whole)), [len(table) for table in tables])
     names = pd.Categorical.from_codes(codes, pd.Index([field.field for field in whole]))

@@ -1,6 +1,5 @@
 """Changing one entry under [set] in gates.toml, and leaving the rest as the user wrote it."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ import tomlkit
 
 from cyclometry.classification.gates import EVERYWHERE
 from cyclometry.files import write_text
-from cyclometry.results.gates_file import read_text_and_values
+from cyclometry.results.gates_file import split_at_found
 
 Kind = Literal["samples", "fields"]
 
@@ -48,11 +47,7 @@ def set_exclusion(path: Path, kind: Kind, name: str, reason: str | None) -> None
 
 @contextmanager
 def _user_part(path: Path) -> Iterator[Any]:
-    text, values = read_text_and_values(path)
-    # tomlkit takes seconds over a screen's [found], so it is left as text unless [set] goes on after it.
-    head, *found = re.split(r"(?m)^(?=\[found\]$)", text, maxsplit=1)
-    document = tomlkit.parse(head)
-    if document.unwrap().get("set") != values.get("set"):
-        document, found = tomlkit.parse(text), []
+    before, found = split_at_found(path)
+    document = tomlkit.parse(before)
     yield document.setdefault("set", tomlkit.table())
-    write_text(path, "\n\n".join([tomlkit.dumps(document).rstrip(), *found]).rstrip() + "\n")
+    write_text(path, f"{tomlkit.dumps(document).rstrip()}\n\n{found}".rstrip() + "\n")

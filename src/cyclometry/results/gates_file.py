@@ -29,7 +29,6 @@ _TEMPLATE = """\
 
 
 def write_gates(path: Path, gates: Iterable[Gate]) -> None:
-    # [found] is written as text, since tomlkit takes seconds over the thousands of gates of a screen.
     lines = ["[found]"]
     scopes: dict[str, list[Gate]] = {}
     for gate in gates:
@@ -40,20 +39,21 @@ def write_gates(path: Path, gates: Iterable[Gate]) -> None:
             entries = f"value = {gate.value!r}, unit = {_quoted(gate.unit)}, how = {_quoted(gate.how)}"
             lines.append(f"{gate.name} = {{ {entries}{', portable = true' * gate.portable} }}")
     write_text(
-        path, "\n".join([(_without_found(path) if path.exists() else _TEMPLATE).rstrip(), "", *lines, ""])
+        path, "\n".join([(split_at_found(path)[0] if path.exists() else _TEMPLATE).rstrip(), "", *lines, ""])
     )
 
 
-def _without_found(path: Path) -> str:
+def split_at_found(path: Path) -> tuple[str, str]:
+    """The text of the user's part, and that of [found], over which tomlkit takes seconds in a screen."""
     text, values = read_text_and_values(path)
     values.pop("found", None)
-    # Nearly always the user's part comes first, and tomlkit is spared the rest.
-    before = text.partition("\n[found]\n")[0]
+    before, heading, after = text.partition("\n[found]\n")
     if tomllib.loads(before) == values:
-        return before
+        return before, heading.lstrip() + after
+    # The user has written on below [found], or changed its heading.
     document = tomlkit.parse(text)
-    document.pop("found", None)
-    return tomlkit.dumps(document)
+    found = tomlkit.dumps({"found": document.pop("found", {})})
+    return tomlkit.dumps(document), found
 
 
 def read_gates(path: Path) -> list[Gate]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from random import Random
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from cyclometry.results.sources import Sources
 
 CELLS, SAMPLES, GATES, REPORT = "cells", "samples", "gates.toml", "report.html"
+_SURVEYED_FIELDS = 64
 
 
 class Results:
@@ -48,6 +50,15 @@ class Results:
         return read_measurements(self.folder, self.record)
 
     @cached_property
+    def surveyed_features(self) -> pd.DataFrame:
+        """Those of a seeded few fields, since a screen's take seconds to read."""
+        filled = [field for field in self.record.fields if field.nuclei]
+        if len(filled) <= _SURVEYED_FIELDS:
+            return self.features
+        few = Random(0).sample(filled, _SURVEYED_FIELDS)
+        return read_measurements(self.folder, self.record.model_copy(update={"fields": few}))
+
+    @cached_property
     def gates(self) -> list[Gate]:
         return read_gates(self.folder / GATES)
 
@@ -67,7 +78,11 @@ class Results:
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the folder's tables, by its name without an ending."""
-        frame: pd.DataFrame = read_rows(self.folder / f"{name}.parquet").to_pandas()
+        path = self.folder / f"{name}.parquet"
+        if name not in (CELLS, SAMPLES) and not path.is_file():
+            names = ", ".join(sorted(each.stem for each in self.folder.glob("[!.]*.parquet")))
+            raise ResultsError(f"This experiment has no table {name!r}. Its tables are: {names}.")
+        frame: pd.DataFrame = read_rows(path).to_pandas()
         return frame
 
     def labels(self, field: str, region: Region = WHOLE) -> Labels:

@@ -43,7 +43,7 @@ class Exclusion(BaseModel):
 @router.get("/gates")
 def gates(now: Now) -> dict[str, Any]:
     """Those of batches, and those of single samples that the user has set."""
-    chosen, batches = now.gating.overrides.gates, {EVERYWHERE, *now.saved.batches.values()}
+    chosen, batches = now.gating.overrides.gates, {EVERYWHERE, *now.gating.batches.values()}
     listed = []
     for gate in now.saved.gates:
         own = chosen.get(gate.scope, {}).get(gate.name)

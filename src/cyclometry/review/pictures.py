@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import cache, lru_cache
 from math import prod
 from typing import Any
 
@@ -36,11 +36,19 @@ def slab(header: Mapping[str, Any], channels: Mapping[str, RawImage], labels: La
 
 
 class Pictures:
-    def __init__(self, results: Results, sources: Sources) -> None:
+    def __init__(self, results: Results) -> None:
         self._results = results
-        self.sources = sources
-        self._whole = lru_cache(maxsize=_KEPT_FIELDS)(lambda name: self._read(results.field(name), WHOLE))
+        self._sources = Sources(results.record)
+        self._whole = lru_cache(maxsize=_KEPT_FIELDS)(
+            lambda name: self._read(self._results.field(name), WHOLE)
+        )
+        self._backgrounds = cache(lambda name: field_backgrounds(self._results, name))
         self._keeps_all = len(results.record.fields) <= _KEPT_FIELDS
+
+    def follow(self, results: Results) -> "Pictures":
+        """Take up new calls of the same nuclei, and keep what has been found and read."""
+        self._results = results
+        return self
 
     def warm_up(self) -> None:
         """Find the images, which takes seconds on a screen, before the first picture is asked for."""
@@ -61,7 +69,7 @@ class Pictures:
                 found[place_of[label]] = True
                 for role, tile in zip(cut.channels, tiles, strict=True):
                     if role in roles:
-                        even = tile - self._backgrounds[role][str(field)]
+                        even = tile - self._backgrounds(str(field))[role]
                         pixels[roles.index(role), place_of[label]] = cv2.resize(even, (size, size))
         return slab(
             {"found": found.tolist()},
@@ -121,8 +129,7 @@ class Pictures:
         stride = -(-max(labels.shape[1:]) // most_px)
         header = {"origin": [part.start for part in region], "stride": stride, "spacingUm": record.spacing_um}
         even = {
-            role: image[:, ::stride, ::stride].astype(np.float32)
-            - self._backgrounds[role].get(record.field, 0)
+            role: image[:, ::stride, ::stride].astype(np.float32) - self._backgrounds(record.field)[role]
             for role, image in channels.items()
         }
         return header, even, labels[:, ::stride, ::stride]
@@ -132,19 +139,15 @@ class Pictures:
 
     def _read(self, record: FieldRecord, region: Region) -> tuple[dict[str, RawImage], Labels]:
         labels = self._results.files(record.field).labels
-        return self.sources.pixels(record, region), read_labels(labels, region)
+        return self._sources.pixels(record, region), read_labels(labels, region)
 
     def _thumbnails_of(self, field: str, rows: pd.DataFrame) -> Thumbnails | None:
         record = self._record(field)
         try:
             if self._keeps_all and self._fits(record) and record.spacing_um and record.diameter_um:
                 return cut_thumbnails(*self._whole(field), rows, record.spacing_um, record.diameter_um)
-            return self.sources.thumbnails(record, None, rows)
+            return self._sources.thumbnails(record, None, rows)
         except CyclometryError:
             path = self._results.files(field).thumbnails
             kept = Thumbnails.load(path) if path.is_file() else None
             return kept and kept.select(np.isin(kept.labels, rows["label"]))
-
-    @cached_property
-    def _backgrounds(self) -> dict[str, dict[str, float]]:
-        return field_backgrounds(self._results)

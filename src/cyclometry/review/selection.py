@@ -1,5 +1,6 @@
 """Filtering, sorting and binning the cells by any column of the cells, their measurements or the sample sheet."""
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -36,8 +37,8 @@ class Axis(BaseModel):
 
 
 class CellTable:
-    def __init__(self, view: View) -> None:
-        self._view = view
+    def __init__(self, view: View, features: Callable[[], pd.DataFrame]) -> None:
+        self._view, self._features = view, features
         sheet = view.samples.drop(columns=measured_columns(view.samples).columns).dropna(axis=1, how="all")
         self._sheet = sheet.assign(
             arm=np.array(list(view.arms), object)[view.arm_of_sample], verdict=view.verdicts
@@ -47,13 +48,13 @@ class CellTable:
 
     @cached_property
     def _tables(self) -> dict[str, pd.DataFrame]:
-        """The table that has each column."""
+        """The table that has each column; for the lesser measurements, a part of it."""
         view = self._view
         tables: dict[str, pd.DataFrame] = {}
         counted = pd.DataFrame(
             {"counted": pd.Categorical.from_codes(view.counted.astype(int), pd.Index(["no", "yes"]))}
         )
-        for table in (counted, view.cells, self._sheet, view.results.features):
+        for table in (counted, view.cells, self._sheet, view.results.surveyed_features):
             tables |= {str(name): table for name in table if name not in tables}
         return tables
 
@@ -151,7 +152,8 @@ class CellTable:
     def _table(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
             raise SettingsError(f"There is no column {name!r}. Choose one from the list.")
-        return self._tables[name]
+        table = self._tables[name]
+        return self._features() if table is self._view.results.surveyed_features else table
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -1,6 +1,5 @@
 """The server. It listens on loopback alone, and answers only under the secret path that it prints."""
 
-import os
 import secrets
 import socket
 import webbrowser
@@ -16,7 +15,9 @@ from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse, Red
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cyclometry.cores import lending_cores
 from cyclometry.errors import CyclometryError, SettingsError
+from cyclometry.pipeline.resources import allowed_cores
 from cyclometry.report.script import vega_script
 from cyclometry.results.opened import Results
 from cyclometry.review import browsing, gates, labelling
@@ -114,11 +115,7 @@ class Server:
         try:
             self._socket = socket.create_server((LOOPBACK, port))
         except (OSError, OverflowError) as error:
-            why = (
-                os.strerror(error.errno)
-                if isinstance(error, OSError) and error.errno
-                else "there is no such port"
-            )
+            why = getattr(error, "strerror", "there is no such port").partition(" (")[0]
             raise SettingsError(
                 f"Port {port} cannot be used: {why}. Leave out --port to take a free one."
             ) from error
@@ -134,8 +131,8 @@ class Server:
 
     def serve(self) -> None:
         """Until Ctrl+C or `stop`."""
-        _in_background(self._session.now().pictures.warm_up)
-        with self._socket:
+        _in_background(self._session.now().warm_up)
+        with self._socket, lending_cores(allowed_cores()):
             self._server.run([self._socket])
 
     def stop(self) -> None:
@@ -145,7 +142,7 @@ class Server:
 def _in_background(work: Callable[[], object]) -> None:
     def quietly() -> None:
         # Images that have moved are reported by the page, which can ask for their new place.
-        with suppress(CyclometryError):
+        with suppress(CyclometryError), lending_cores(allowed_cores()):
             work()
 
     Thread(target=quietly, daemon=True).start()

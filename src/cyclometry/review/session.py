@@ -6,6 +6,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from threading import Lock
 
+import pandas as pd
+
 from cyclometry.classification.gates import Gate
 from cyclometry.errors import ResultsError, SettingsError
 from cyclometry.pipeline.gate_sweep import Sweep
@@ -15,7 +17,6 @@ from cyclometry.report.view import View
 from cyclometry.results.field_files import digest
 from cyclometry.results.opened import GATES, Results, open_results
 from cyclometry.results.record import RECORD_NAME
-from cyclometry.results.sources import Sources
 from cyclometry.review.pictures import Pictures
 from cyclometry.review.selection import CellTable
 from cyclometry.teaching.notebook import ChangedElsewhereError, Notebook
@@ -28,30 +29,42 @@ class Snapshot:
     def __init__(self, results: Results, before: "Snapshot | None" = None) -> None:
         self.results: Results = results
         self.view = View(results, lossless=False)
-        self.table = CellTable(self.view)
+        self.table = CellTable(self.view, self.features)
         self.notebook = Notebook(results)
         self.queues = Queues(results)
         places = [name for name in ("label", "y_um", "x_um") if name in results.cells]
         self.edition: str = digest(len(results.cells), results.cells[places].sum(numeric_only=True).tolist())
         """Changes when the rows do. The page names cells by their row, and says of which edition."""
         # Finding a screen's images takes seconds, and a new gate does not move them.
-        unmoved = before and (before.edition, before.results.record.inputs) == (
+        is_alike = before and (before.edition, before.results.record.inputs) == (
             self.edition,
             results.record.inputs,
         )
-        self.pictures: Pictures = Pictures(
-            results, before.pictures.sources if before and unmoved else Sources(results.record)
+        self.pictures: Pictures = (
+            before.pictures.follow(results) if before and is_alike else Pictures(results)
         )
-        self._sweeping = Lock()
+        self._sweeping, self._reading = Lock(), Lock()
         self._sweep = lru_cache(maxsize=4)(lambda gate: Sweep(self.gating, self.saved, gate))
+
+    def features(self) -> pd.DataFrame:
+        """Read once, however many requests wait for them."""
+        with self._reading:
+            return self.results.features
+
+    def warm_up(self) -> None:
+        """Do what takes seconds on a screen while the user looks at the first page."""
+        try:
+            self.pictures.warm_up()
+        finally:
+            self.features()
 
     @cached_property
     def gating(self) -> Gating:
-        return Gating(self.results)
+        return Gating(self.results, self.features)
 
     @cached_property
     def saved(self) -> Outcome:
-        return self.gating.outcome()
+        return self.gating.saved()
 
     def gate(self, name: str, scope: str) -> Gate:
         for gate in self.saved.gates:

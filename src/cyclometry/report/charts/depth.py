@@ -12,7 +12,11 @@ from cyclometry.results.answers import DEPTH
 _FEWEST_CELLS = 15
 _MOST_PANELS = 20
 _AXES = {
-    "depth": ("Fractions against depth", "Depth (µm)", "A trend with depth can mean that a reporter fades."),
+    "depth": (
+        "Fractions against depth",
+        "Depth (µm)",
+        "The reporters are corrected for their fading with depth.",
+    ),
     "surface": ("Fractions against distance from the surface", "From the surface (µm)", ""),
 }
 

@@ -85,12 +85,11 @@ export async function gates(page, given = {}) {
 
 async function editor(work, gate, saved) {
   const named = { name: gate.name, scope: gate.scope };
-  fill(work, card(titleOf(gate), make("div.empty", note("Calling the cells at both ends of this gate…"))));
   const sweep = gate.axis && (await call("gate/open", named).catch((error) => void toast(error.message, true)));
   const members = sweep?.samples ?? [...saved.keys()];
   const canvas = make("canvas.histogram", { tabIndex: 0, role: "slider", ariaLabel: `${titleOf(gate)} gate` });
   const input = make("input", { type: "number", step: "any", required: true, ariaLabel: "Value" });
-  const [shares, near, checked] = [make("div"), make("div.near"), make("small")];
+  const [shares, near, checked] = [make("div"), make("div.near", note("Calling the cells at both ends of this gate…")), make("small")];
   const [save, discard] = [button("Save", () => keep(value), ".primary"), button("Discard", () => settle(gate.value))];
   let value = gate.value;
   let x;
