@@ -1,4 +1,6 @@
+import json
 import shutil
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pytest
@@ -55,3 +57,22 @@ def test_a_cut_through_a_stack_shows_the_registered_reporter(tmp_path):
     assert np.array_equal(
         results.pixels(field.field, cut)["geminin"], results.pixels(field.field)["geminin"][cut]
     )
+
+
+def test_a_folder_made_on_windows_finds_its_sheet_and_its_images_anywhere(tmp_path):
+    plate = write_plate(tmp_path / "plate", seed=0)
+    (tmp_path / "map.csv").write_text("well,treatment\nB02,DMSO\nB03,drug\n")
+    first = cy.run(plate, tmp_path / "out", samples=tmp_path / "map.csv", segmenter="basins", workers=1)
+
+    def on_windows(path):
+        return str(PureWindowsPath("Q:/lab", Path(path).relative_to(tmp_path)))
+
+    record = json.loads((first.folder / "run.json").read_bytes())
+    record["inputs"] = [on_windows(plate)]
+    record["settings"]["samples"] = on_windows(tmp_path / "map.csv")
+    for field in record["fields"]:
+        field["files"] = on_windows(field["files"])
+    (first.folder / "run.json").write_text(json.dumps(record))
+
+    assert cy.reclassify(first.folder).samples["treatment"].tolist() == ["DMSO", "drug"]
+    assert not missing_inputs(relocate(first.folder, plate).record)

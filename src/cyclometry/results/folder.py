@@ -1,7 +1,7 @@
 """The right to write a results folder."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -24,13 +24,21 @@ def claimed(folder: Path) -> Iterator[RunRecord | None]:
         with FileLock(folder / _LOCK_NAME, blocking=False):
             for pattern in (".draft-*", "*/.draft-*"):
                 for draft in folder.glob(pattern):
-                    draft.unlink()
+                    # It may be an export's folder, or on Windows a file that another program still has open.
+                    with suppress(OSError):
+                        draft.unlink()
             yield read_record(folder) if (folder / RECORD_NAME).exists() else None
     except Timeout as error:
         raise ResultsError(
             f"Another run is writing to {folder}. Wait for it, or choose another --out."
         ) from error
     except OSError as error:
+        locked = Path(error.filename2 or error.filename or folder)
+        if isinstance(error, PermissionError) and locked.is_file():
+            raise ResultsError(
+                f"{locked} cannot be replaced. What was finished is kept. If it is open in Excel or another program, "
+                "close it; otherwise check that you may write there. Then try again."
+            ) from error
         raise ResultsError(
             f"The results could not be written to {folder}: {error.strerror or error}. What was finished is kept. "
             "Free some space or choose another --out, and run the same command again."

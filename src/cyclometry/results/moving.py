@@ -38,7 +38,7 @@ def relocate(folder: Path, place: Path) -> Results:
         if results.record.source != "images":
             raise InputError(f"{folder} came from a table, so it has no images.")
         gone = missing_inputs(results.record) or results.record.inputs
-        shared = Path(commonpath(gone))
+        shared = Path(commonpath([path for path in gone if path.anchor == gone[0].anchor]))
         # What was given may be the input itself, the folder around it, or for a file the file's folder.
         for old, new in ((shared, place), (shared.parent, place), (shared.parent, place.parent)):
             moved = _moved(results.record, gone, old, new)

@@ -1,6 +1,8 @@
 """`run.json`: what was run, on what, and how. It is the index of a results folder."""
 
 import json
+import os
+import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
@@ -17,6 +19,7 @@ FORMAT_VERSION = 1
 MAX_NUCLEI = 20_000_000
 """In one results folder. The second half holds all rows in memory."""
 RECORD_NAME = "run.json"
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:\\|\\\\")
 _PACKAGES = ("cyclometry", "numpy", "scipy", "numba", "onnxruntime", "opencv-python-headless", "pandas")
 
 
@@ -84,6 +87,16 @@ class RunRecord(BaseModel):
         write_text(folder / RECORD_NAME, self.model_dump_json(indent=1))
 
 
+def _from_windows(entries: dict[str, Any]) -> dict[str, Any]:
+    """Give paths forward slashes, so that a folder made on Windows knows its files' names on other systems."""
+    for name, value in entries.items():
+        if isinstance(value, str) and _WINDOWS_PATH.match(value):
+            entries[name] = value.replace("\\", "/")
+        elif name == "inputs" and any(map(_WINDOWS_PATH.match, value)):
+            entries[name] = [path.replace("\\", "/") for path in value]
+    return entries
+
+
 def read_record(folder: Path) -> RunRecord:
     path = folder / RECORD_NAME
     if not path.is_file():
@@ -91,7 +104,7 @@ def read_record(folder: Path) -> RunRecord:
             f"{folder} is not a results folder: it has no {RECORD_NAME}. Give the folder that was passed to --out."
         )
     try:
-        stored = json.loads(path.read_bytes())
+        stored = json.loads(path.read_bytes(), object_hook=None if os.name == "nt" else _from_windows)
         if stored["format_version"] > FORMAT_VERSION:
             raise ResultsError(
                 f"{folder} has format version {stored['format_version']}, and this cyclometry reads up to "

@@ -10,6 +10,9 @@ from cyclometry.results.opened import SAMPLES, Results
 from cyclometry.statistics.counting import counted_rows
 from cyclometry.statistics.readouts import measured_columns
 
+# Windows allows 260 characters in a whole path, and Linux 255 bytes in a name.
+_LONGEST_STEM = 56
+
 
 def whole_cells(results: Results, *, with_features: bool = True) -> pd.DataFrame:
     """Every row: its calls, whether it is `counted` in the fractions, its sample's description, its measurements."""
@@ -34,7 +37,7 @@ def file_names(names: Iterable[str]) -> dict[str, str]:
     chosen: dict[str, str] = {}
     taken: set[str] = set()
     for name in names:
-        stem = re.sub(r"[^\w.+-]+", "_", name).strip("._-+")[-80:] or "unnamed"
+        stem = re.sub(r"[^\w.+-]+", "_", name)[-_LONGEST_STEM:].strip("._-+") or "unnamed"
         stem = f"_{stem}" if re.match(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", stem, re.IGNORECASE) else stem
         chosen[name], number = stem, 1
         while chosen[name].casefold() in taken:

@@ -1,6 +1,7 @@
 """Flow cytometry files (FCS 3.1): one for each sample, with an event for each counted cell."""
 
 import unicodedata
+from array import array
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -27,12 +28,12 @@ def write_fcs(results: Results, folder: Path) -> Iterator[Path]:
     keywords |= {
         f"p{place}r": str(int(top) + 1) for place, top in enumerate(events.max(axis=0, initial=0), start=1)
     }
+    names = [_plain(str(name)).replace(",", " ") for name in table.columns]
     members = cells.groupby("sample", observed=True).indices
     for sample, stem in file_names(results.samples["sample"]).items():
         path = folder / f"{stem}.fcs"
         with atomically(path) as draft, draft.open("wb") as file:
-            chosen = events[members.get(sample, np.empty(0, int))].ravel().tolist()
-            names = [_plain(str(name)).replace(",", " ") for name in table.columns]
+            chosen = array("f", events[members.get(sample, np.empty(0, int))].tobytes())
             create_fcs(file, chosen, names, metadata_dict=keywords | {"smno": _plain(sample)})
         yield path
 

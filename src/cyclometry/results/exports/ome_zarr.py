@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,6 +17,7 @@ from cyclometry.results.record import FieldRecord
 
 _VERSION = "0.4"
 _CHUNK = 1024
+_PLANES_AT_ONCE = 16
 _PROPERTIES = ["label", "cell", "phase", "stage", "excluded"]
 
 
@@ -30,7 +32,7 @@ def write_ome_zarr(results: Results, folder: Path) -> Iterator[Path]:
     for name, stem in file_names(fields).items():
         path = folder / f"{stem}.labels.ome.zarr"
         with TemporaryDirectory(prefix=".draft-", dir=folder) as drafts:
-            draft = Path(drafts, path.name)
+            draft = Path(drafts, "labels")
             _write_field(
                 results, fields[name], results.cells.iloc[members.get(name, np.empty(0, int))], draft
             )
@@ -43,14 +45,15 @@ def write_ome_zarr(results: Results, folder: Path) -> Iterator[Path]:
 def _write_field(results: Results, field: FieldRecord, cells: pd.DataFrame, path: Path) -> None:
     import zarr
 
-    assert field.shape and field.spacing_um
+    assert field.shape
     first_axis = 1 if field.shape[0] == 1 else 0
     depth, height, width = field.shape
     # Halved until a plane fits one chunk. Labels cannot be averaged, so every other pixel is taken.
     steps = [
         2**level for level in range(1 + int(np.clip(np.ceil(np.log2(max(height, width) / _CHUNK)), 0, 10)))
     ]
-    group = zarr.open_group(path, mode="w", zarr_format=2)
+    attributes = _attributes(field, cells, steps, first_axis)
+    group = zarr.create_group(path, zarr_format=2, attributes=attributes)
     levels = [
         group.create_array(
             str(level),
@@ -61,18 +64,20 @@ def _write_field(results: Results, field: FieldRecord, cells: pd.DataFrame, path
         )
         for level, step in enumerate(steps)
     ]
-    for top in range(0, height, _CHUNK):
-        band = results.labels(
-            field.field, (slice(0, depth), slice(top, min(top + _CHUNK, height)), slice(0, width))
-        )
+    for z, top in product(range(0, depth, _PLANES_AT_ONCE), range(0, height, _CHUNK)):
+        planes = slice(z, z + _PLANES_AT_ONCE)
+        band = results.labels(field.field, (planes, slice(top, top + _CHUNK), slice(None)))
         for array, step in zip(levels, steps, strict=True):
             part = band[..., ::step, ::step]
-            array[..., top // step : top // step + part.shape[-2], :] = part
+            array[(planes, slice(top // step, top // step + part.shape[-2]))[first_axis:]] = part
 
+
+def _attributes(field: FieldRecord, cells: pd.DataFrame, steps: list[int], first_axis: int) -> dict[str, Any]:
+    assert field.spacing_um
     z_um, y_um, x_um = field.spacing_um
     scales = [[z_um, y_um * step, x_um * step][first_axis:] for step in steps]
     calls = cells[_PROPERTIES].rename(columns={"label": "label-value"}).astype(object)
-    attributes: dict[str, Any] = {
+    return {
         "multiscales": [
             {
                 "version": _VERSION,
@@ -89,4 +94,3 @@ def _write_field(results: Results, field: FieldRecord, cells: pd.DataFrame, path
         "image-label": {"version": _VERSION}
         | ({"properties": calls.fillna("").to_dict("records")} if len(calls) else {}),
     }
-    group.attrs.update(attributes)
