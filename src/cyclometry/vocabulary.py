@@ -13,6 +13,7 @@ class Role(StrEnum):
     EDU = "edu"
     CDT1 = "cdt1"
     GEMININ = "geminin"
+    DEAD = "dead"
 
 
 CHROMATIN_ROLES = (Role.DNA, Role.HISTONE)

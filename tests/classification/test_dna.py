@@ -47,8 +47,10 @@ def test_a_lone_peak_with_nothing_to_place_it_gives_no_ploidy():
     assert "no resolved" in reasons(called, "drug")
 
 
-def test_a_hump_of_dying_cells_is_not_taken_for_g1():
-    cells = classify(simulate_cells(a={"sub-G1": 0.3, "G1": 0.45, "S": 0.13, "G2": 0.12})).cells
+@pytest.mark.parametrize("seed", range(8))
+def test_a_hump_of_dying_cells_is_not_taken_for_g1(seed):
+    dying = {"sub-G1": 0.3, "G1": 0.45, "S": 0.13, "G2": 0.12}
+    cells = classify(simulate_cells(a=dying, cv=0.07, seed=seed)).cells
     assert share(cells, "a", "sub-G1") == pytest.approx(0.3, abs=0.02)
 
 
@@ -111,6 +113,22 @@ def test_uneven_light_is_fitted_to_the_nuclei_and_taken_out():
     ).mean() > 0.98
 
 
+def test_a_dark_edge_of_one_small_field_makes_no_sub_g1_cells():
+    cells = simulate_cells(cells=200, cv=0.04)
+    y, x = np.random.default_rng(1).random((2, len(cells)))
+    light = 2 ** -((1 - y) ** 6 + 0.7 * (1 - x) ** 6)
+    called = classify(cells.assign(field_y=y, field_x=x, dna_total=cells["dna_total"] * light))
+    assert share(called.cells, "control", "sub-G1") <= 0.01
+
+
+def test_no_flat_field_presses_a_small_smear_into_peaks():
+    for seed in range(60):
+        random = np.random.default_rng(seed)
+        y, x = random.random((2, 120))
+        smear = pd.DataFrame({"dna_total": random.lognormal(10, 0.4, 120), "field_y": y, "field_x": x})
+        assert classify(smear).cells["dna_content"].isna().all()
+
+
 def test_even_light_is_left_alone():
     assert not classify(shaded(1)).notes
 
@@ -170,6 +188,11 @@ def test_a_handful_of_rows_is_not_an_error(rows):
 def test_a_table_that_cannot_be_called_says_why(change, error, message):
     with pytest.raises(error, match=message):
         classify(simulate_cells(cells=50).assign(**change))
+
+
+def test_a_table_with_no_known_column_names_those_that_are_needed():
+    with pytest.raises(InputError, match=r"dna_total.*only well, dna"):
+        classify(pd.DataFrame({"well": ["A01"], "dna": [1.0]}))
 
 
 def test_logarithms_of_totals_are_not_read_as_one_sharp_peak():

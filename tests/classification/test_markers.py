@@ -74,6 +74,33 @@ def test_a_well_with_no_negative_cell_is_all_positive():
     assert right(cells) > 0.99
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("cells", "share"), [(60, 0.92), (150, 0.96)])
+def test_a_lone_small_well_may_be_nearly_all_in_s(cells, share, seed):
+    released = simulate_cells(a={"G1": 1 - share, "S": share}, cells=cells, markers=["edu"], seed=seed)
+    assert right(classify(released).cells) >= share - 0.02
+
+
+def test_edu_with_no_negative_cell_anywhere_gives_no_s_fraction():
+    called = classify(simulate_cells(released={"S": 1}, cells=150, markers=["edu"]))
+    assert not called.possible.loc["released", "S"]
+    assert any("no cells are plainly negative" in concern.reason for concern in called.concerns)
+
+
+def test_a_brighter_background_in_4n_cells_is_not_s_phase():
+    cells = simulate_cells(control={"G1": 0.4, "G2": 0.6}, cells=300, markers=["edu"])
+    cells["edu_mean"] = np.random.default_rng(0).normal(np.where(cells["true_phase"] == "G2", 110, 70), 6)
+    assert not (classify(cells).cells["phase"] == "S").any()
+
+
+@pytest.mark.parametrize("dead", [0, 0.002, 0.1, 0.8])
+def test_a_dead_cell_stain_marks_the_dead_whatever_else_they_hold(dead):
+    cells, random = simulate_cells(markers=BOTH), np.random.default_rng(0)
+    is_dead = random.random(len(cells)) < dead
+    stain = random.lognormal(4, 0.3, len(cells)) * np.where(is_dead, 40, 1)
+    assert ((classify(cells.assign(dead_mean=stain)).cells["phase"] == "dead") == is_dead).all()
+
+
 def test_a_well_without_edu_has_no_s_phase_and_is_flagged():
     cells = simulate_cells(control=CYCLING, blank=CYCLING, markers=["edu"])
     blank = cells["sample"] == "blank"

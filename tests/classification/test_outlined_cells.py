@@ -123,6 +123,15 @@ def test_a_blurred_field_is_left_out_and_shows_in_the_verdict(scene, rows):
     assert "out of focus" in summarise(called)["reasons"].item()
 
 
+def test_a_wholly_blurred_well_is_not_said_to_have_too_few_cells(scene, rows):
+    blurred = measure(scene, dna=gaussian_filter(scene.channels["dna"][0].astype(float), 4))
+    wells = pd.concat([rows.assign(sample="sharp", field="a"), blurred.assign(sample="soft", field="b")])
+    soft = summarise(classify(wells)).iloc[1]
+    assert soft["verdict"] == "failed"
+    assert soft["reasons"].startswith("out of focus")
+    assert "too few" not in soft["reasons"]
+
+
 def test_measuring_an_empty_field_gives_no_cells():
     empty = cy.measure(
         {"dna": np.zeros((40, 40)), "ph3": np.zeros((40, 40))}, np.zeros((40, 40), int), SPACING_UM

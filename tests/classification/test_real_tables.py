@@ -38,6 +38,25 @@ def test_an_overlapping_ph3_gives_a_usual_mitotic_index(shared):
     assert 0.01 < (classify(read(shared, "dyedrop_edu_ph3")).cells["phase"] == "M").mean() < 0.04
 
 
+def test_small_arrested_wells_alone_are_anchored_rightly_or_not_at_all(shared):
+    table = read(shared, "hochegger_sirna_3plates")
+    table["whole"] = classify(table).cells["dna_content"]
+    ratios = pd.Series(
+        (classify(few).cells["dna_content"] / few["whole"]).mean()
+        for _, well in table.query("condition == 'CCNA2'").groupby("sample")
+        for few in (well.sample(min(60, len(well)), random_state=seed) for seed in range(4))
+    )
+    assert ratios.count() > len(ratios) / 2
+    assert ratios.dropna().between(0.85, 1.2).all()
+
+
+def test_two_humps_of_living_cells_are_not_split_into_living_and_dead(shared):
+    table = read(shared, "dyedrop_edu_ph3").rename(columns={"ldr": "dead_mean"})
+    assert 0.005 < (classify(table).cells["phase"] == "dead").mean() < 0.015
+    for _, well in table.groupby("sample"):
+        assert (classify(well.head(300)).cells["phase"] == "dead").mean() < 0.04
+
+
 def test_the_model_finds_the_s_phase_that_edu_shows(shared):
     table = read(shared, "hochegger_sirna")
     fitted = summarise(classify(table.drop(columns="edu_mean"))).set_index("sample")["model_S"]

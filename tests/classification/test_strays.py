@@ -28,5 +28,13 @@ def test_a_file_at_another_exposure_keeps_its_fractions_and_spoils_no_other(gain
     )
 
 
+def test_twice_the_dna_in_nuclei_of_doubtful_size_has_no_ploidy():
+    assert shares(three_files(2, growth=1.4), "interphase").to_dict() == {
+        "friday": 1,
+        "monday": 0,
+        "tuesday": 0,
+    }
+
+
 def test_twice_the_dna_in_larger_nuclei_is_a_doubled_genome():
     assert shares(three_files(2, growth=1.6), "polyploid")["friday"] > 0.2

@@ -29,7 +29,7 @@ def row(table, measure="G1", **where):
 
 
 def test_dunnetts_own_example_of_blood_counts():
-    """Dunnett (1955), as worked in SciPy's tutorial."""
+    """The data of Dunnett (1955). The expected values are from R's multcomp, as quoted in SciPy's tests."""
     groups = [
         [7.40, 8.50, 7.20, 8.24, 9.84, 8.32],
         [9.76, 8.80, 7.68, 9.36],
@@ -38,9 +38,11 @@ def test_dunnetts_own_example_of_blood_counts():
     sheet = {"treatment": np.repeat(["control", "A", "B"], [6, 4, 5])}
     samples = simulate_wells(sheet, cells=10**7).assign(G1=np.concatenate(groups) / 100)
     a, b = (row(compared(samples), treatment=name) for name in "AB")
-    assert (a["p_value"], b["p_value"]) == pytest.approx((0.620, 0.0058), rel=0.01)
+    assert (a["p_value"], b["p_value"]) == pytest.approx((0.6201020, 0.0058254), rel=0.002)
     limits = 100 * np.array([a["low"], a["high"], b["low"], b["high"]])
-    assert limits == pytest.approx([-1.26, 2.56, 0.83, 4.42], abs=0.02)
+    assert limits == pytest.approx([-1.2564, 2.5564, 0.8396, 4.4164], abs=0.005)
+    scipys = stats.dunnett(*groups[1:], control=groups[0], rng=0).pvalue
+    assert (a["p_value"], b["p_value"]) == pytest.approx(scipys, abs=0.0005)
 
 
 @pytest.mark.parametrize(
@@ -65,11 +67,31 @@ def test_unequal_groups_agree_with_scipy():
 
 
 def test_the_slope_of_anscombes_first_data_set():
-    """Anscombe (1973) gives a slope of 0.5 with a standard error of 0.118; R prints a two-sided p of 0.00217."""
+    """Anscombe (1973) gives a slope of 0.5 with a standard error of 0.118."""
     x = np.array([10, 8, 13, 9, 11, 14, 6, 4, 12, 7, 5.0])
     y = np.array([8.04, 6.95, 7.58, 8.81, 8.33, 9.96, 7.24, 4.26, 10.84, 4.82, 5.68])
     fit = fit_slope(x, -y, np.zeros(11, int))
-    assert (fit.slope, fit.error, 2 * fit.p_falling()) == pytest.approx((-0.5, 0.118, 0.00217), rel=0.003)
+    assert (fit.slope, fit.error) == pytest.approx((-0.5, 0.118), rel=0.003)
+    scipys = stats.linregress(x, -y, alternative="less")
+    assert (fit.slope, fit.error, fit.p_falling()) == pytest.approx(
+        (scipys.slope, scipys.stderr, scipys.pvalue)
+    )
+
+
+def test_slopes_and_contrasts_in_blocks_are_those_of_a_full_regression():
+    random = np.random.default_rng(0)
+    blocks, groups = random.integers(0, 4, (2, 30))
+    values = blocks + 0.3 * groups + random.normal(size=30)
+
+    def regress(terms):
+        design = np.column_stack([terms, np.eye(4)[blocks]])
+        weights, (squares,), rank, _ = np.linalg.lstsq(design, values)
+        errors = np.sqrt(squares / (30 - rank) * np.linalg.inv(design.T @ design).diagonal())
+        return [*weights[:-4], *errors[:-4], 30 - rank]
+
+    slope, fit = fit_slope(groups * 1.0, values, blocks), contrast(values, groups, 4, blocks)
+    assert [slope.slope, slope.error, slope.df] == pytest.approx(regress(groups))
+    assert [*fit.differences, *fit.errors, fit.df] == pytest.approx(regress(np.eye(4)[groups, 1:]))
 
 
 def test_holm_steps_down_and_skips_what_was_not_tested():

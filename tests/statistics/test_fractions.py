@@ -128,6 +128,8 @@ def test_a_loose_file_at_another_exposure_is_not_passed_until_it_has_its_own_pla
     assert together["verdict"].tolist() == ["ok", "check"]
     # Without sizes, twice as bright cannot be told from a doubled genome.
     assert ("its own peaks" if gain < 1 else "a plate of its own") in together.loc["other", "reasons"]
+    assert together.loc["other", ["G1", "G2/M", "polyploid"]].isna().all() == (gain > 1)
+    assert together["S"].tolist() == pytest.approx([CYCLING["S"]] * 2, abs=0.01)
     apart = summarise(classify(cells, sheet.assign(plate=["1", "2"])))
     assert apart["verdict"].tolist() == ["ok", "ok"]
     assert apart["G1"].tolist() == pytest.approx([CYCLING["G1"]] * 2, abs=0.03)

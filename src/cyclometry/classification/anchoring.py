@@ -1,13 +1,16 @@
 """Which peak of a batch is 2N, and how far each of its samples has drifted. All places are in octaves."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from cyclometry.classification.bunching import are_bunched
 from cyclometry.classification.experiment import Floats, Rows
 from cyclometry.classification.histograms import Density
 
+CONTROLS = "the controls"
 DRIFT_BOUND = float(np.log2(1.25))
 FEWEST_NUCLEI = 25
 BROADEST_CV = 0.22
@@ -16,6 +19,7 @@ _BROADEST_LONE_CV = 0.13
 _SPACING = (float(np.log2(1.7)), float(np.log2(2.35)))
 # Real totals always spread further than this. Their logarithms, passed by mistake, do not.
 _LEAST_RANGE = 0.25
+_FEWEST_FOR_A_SHAPE = 60
 _STEP = 0.01
 _SEARCHED = 0.5
 
@@ -29,8 +33,7 @@ class Anchor:
     doubt: str | None = None
 
 
-@dataclass(frozen=True)
-class Landmarks:
+class Landmarks(NamedTuple):
     """The DNA of cells whose place in the cycle a marker gives away."""
 
     mitotic: Floats
@@ -48,9 +51,9 @@ def peak_cv(density: Density, summit: int) -> float:
     return float(np.log(2) * (min(left, right) + min(max(left, right), 1.3 * min(left, right))) / 2)
 
 
-def find_anchor(octaves: Floats, landmarks: Landmarks, *, controls: bool) -> Anchor | None:
+def find_anchor(octaves: Floats, landmarks: Landmarks, source: str) -> Anchor | None:
     """Place 2N among nuclei whose samples have been aligned; None if their peaks are not resolved."""
-    if len(octaves) < FEWEST_NUCLEI or not _bunched(octaves):
+    if len(octaves) < FEWEST_NUCLEI or not are_bunched(octaves, np.zeros(len(octaves), np.intp)):
         return None
     if np.ptp(np.percentile(octaves, [1, 99])) < _LEAST_RANGE:
         return None
@@ -60,14 +63,19 @@ def find_anchor(octaves: Floats, landmarks: Landmarks, *, controls: bool) -> Anc
         return None
     place = density.place(main)
     below, above = _partner(density, main, -1), _partner(density, main, +1)
-    source = "the controls" if controls else "all samples"
-    doubt = None
+    controls = source == CONTROLS
+    flanks, doubt = _Flanks.of(octaves - place, cv), None
 
+    g1_below = below and flanks.show_g1_below() and _is_g1(density, below, main, above, controls)
     verdict = _by_landmarks(place, landmarks)
+    if g1_below and verdict and not verdict[0] and sum(map(len, landmarks)) < 0.5 * flanks.below:
+        return None  # A few marked cells say 2N, and many more unmarked ones say 4N.
     if verdict is not None and (below or above or cv <= _BROADEST_LONE_CV):
         main_is_4n, why = verdict
-    elif below and _is_g1(density, below, main, above, controls):
+    elif g1_below:
         main_is_4n, why = True, "it has a sharp peak at half its DNA"
+    elif not controls and flanks.could_hide_g1():
+        return None
     elif above:
         main_is_4n, why = False, "it has a peak at twice its DNA"
         if np.mean(np.abs(octaves - place + 1) < 0.35) > 0.15:
@@ -90,10 +98,33 @@ def find_anchor(octaves: Floats, landmarks: Landmarks, *, controls: bool) -> Anc
     return Anchor(place - spacing * main_is_4n, spacing, cv, how, doubt)
 
 
-def _bunched(octaves: Floats) -> bool:
-    """Rayleigh's test that nuclei gather at steps of an octave. A smear of few cells has chance peaks."""
-    arrows = np.exp(2j * np.pi * octaves)
-    return bool(max(abs(arrows.sum()), abs((arrows**2).sum())) ** 2 > 7 * len(octaves))
+@dataclass(frozen=True)
+class _Flanks:
+    """How many cells lie in the octave above the tallest peak, in the one below it, and in the next below."""
+
+    above: int
+    below: int
+    far_below: int
+
+    @classmethod
+    def of(cls, offsets: Floats, cv: float) -> "_Flanks":
+        foot = min(max(3 * cv / np.log(2), 0.3), 0.65)
+        far_below, below, _, above = np.histogram(offsets, [-2.35, -1.35, -foot, foot, 1.3])[0].tolist()
+        return cls(above, below, far_below)
+
+    @property
+    def living_below(self) -> float:
+        """Dying cells hold any amount of DNA, so an octave has twice as many of them as the next below."""
+        return self.below - 2 * self.far_below
+
+    def show_g1_below(self) -> bool:
+        error = np.sqrt(self.below + 4 * self.far_below)
+        return bool(self.living_below > 1.5 * error + 0.25 * self.above)
+
+    def could_hide_g1(self) -> bool:
+        """Whether the cells below are too many to ignore, and too few for the shape of their peak to tell."""
+        many = self.living_below >= max(2, 0.4 * self.above) or self.below > max(2, 1.3 * self.above)
+        return many and self.below < _FEWEST_FOR_A_SHAPE
 
 
 def _partner(density: Density, main: int, side: int, spacing: tuple[float, float] = _SPACING) -> int | None:
@@ -137,8 +168,9 @@ def _has_shoulder(density: Density, main: int) -> bool:
 def _by_landmarks(main: float, landmarks: Landmarks) -> tuple[bool, str] | None:
     """Whether the tallest peak is 4N, by where S phase and mitosis lie."""
     if len(landmarks.replicating) >= 15:
-        offset = np.median(landmarks.replicating) - main
-        if 0.15 < offset < 1:
+        low, offset = np.percentile(landmarks.replicating, [10, 50]) - main
+        # An arrested sample that goes on to 8N replicates on both sides of its tallest peak.
+        if 0.15 < offset < 1 and low > -0.3:
             return False, "EdU-positive cells lie above it"
         if -0.95 < offset < -0.15:
             return True, "EdU-positive cells lie below it"

@@ -38,6 +38,8 @@ class Calls:
         self._cell: NDArray[np.int64] | None = None
         self.possible = np.zeros((len(experiment.samples), len(PHASES)), bool)
         """The phases that each sample's data can show. The fraction of any other is left empty."""
+        self.unseen_stages: set[Stage] = set()
+        """Stages that the evidence mostly misses, whose fractions are left empty."""
 
     def assign(
         self,

@@ -19,10 +19,12 @@ from cyclometry.classification.mitosis import call_mitosis
 from cyclometry.classification.ph3 import call_ph3
 from cyclometry.classification.states import call_states
 from cyclometry.classification.states_model import StateModel
+from cyclometry.classification.viability import call_viability
 from cyclometry.classification.visibility import screen_tissue
-from cyclometry.errors import SettingsError
+from cyclometry.errors import InputError, SettingsError
+from cyclometry.inputs.names import listing
 from cyclometry.settings import Sensor
-from cyclometry.vocabulary import REPORTER_ROLES
+from cyclometry.vocabulary import REPORTER_ROLES, Role, Stage
 
 # Each overrules those before it. A new marker is one file, and one entry here.
 ASSAYS: tuple[Assay, ...] = (
@@ -30,6 +32,7 @@ ASSAYS: tuple[Assay, ...] = (
     call_edu,
     call_ph3,
     call_mitosis,
+    call_viability,
     call_clusters,
 )
 
@@ -53,6 +56,7 @@ class Called:
     """By sample and phase: whether the data could show that phase."""
     gate_shift: pd.DataFrame
     """By sample and phase: the furthest the fraction moves when one assay's gates move plausibly."""
+    unseen_stages: frozenset[Stage]
 
 
 def classify(
@@ -64,6 +68,7 @@ def classify(
     whole_dna: bool = True,
     state_model: StateModel | None = None,
     plain_tree: bool = False,
+    gate_shifts: bool = True,
 ) -> Called:
     """Call every row's phase, with gates found from the whole experiment.
 
@@ -71,6 +76,7 @@ def classify(
     Without it, those columns are taken from `cells`. `whole_dna` is False for images that hold only a part
     of each nucleus's DNA: one confocal slice, or a maximum projection. A `state_model` that the user has
     trained overrules the assays. `plain_tree` stages MPM-2 images by the decision tree exactly as published.
+    Without `gate_shifts` it is a third quicker, and `gate_shift` is zero.
     """
     experiment = Experiment(cells, samples, overrides or Overrides(), whole_dna)
     assays = _assays(experiment, fucci, plain_tree)
@@ -90,7 +96,7 @@ def classify(
     calls = call()
     fractions = calls.fractions()
     shift = np.zeros_like(fractions)
-    for rule in rules:
+    for rule in rules if gate_shifts else ():
         for nudge in (-1, 1):
             shift = np.maximum(shift, np.abs(call(rule, nudge).fractions() - fractions))
 
@@ -105,18 +111,30 @@ def classify(
         peaks=content.peaks,
         possible=by_phase(calls.possible),
         gate_shift=by_phase(shift),
+        unseen_stages=frozenset(calls.unseen_stages),
     )
 
 
 def _assays(experiment: Experiment, fucci: Sensor | None, plain_tree: bool) -> tuple[Assay, ...]:
+    if not any(_has(experiment, role) for role in (*Role, "nuclei")):
+        raise InputError(
+            f"The table has no column such as dna_total, edu_mean or ph3_mean, only {listing(experiment.cells)}.\n"
+            "Rename its columns so, with one called sample. Or save it, and give the file to cyclometry.reclassify, "
+            "which reads other tools' names."
+        )
     if fucci is not None:
-        return partial(call_fucci, sensor=fucci), partial(call_mitosis, fucci=True, plain_tree=plain_tree)
+        mitosis = partial(call_mitosis, fucci=True, plain_tree=plain_tree)
+        return partial(call_fucci, sensor=fucci), mitosis, call_viability
     for role in REPORTER_ROLES:
-        if any(f"{role}_{measure}" in experiment.cells for measure in ("total", "mean", "median")):
+        if _has(experiment, role):
             raise SettingsError(
                 f"There is a {role} channel, and its meaning depends on the FUCCI sensor.\n"
                 "Name the sensor with --fucci sa, ca or pip."
             )
     if plain_tree:
-        return call_dna, call_edu, partial(call_mitosis, plain_tree=True), call_clusters
+        return call_dna, call_edu, partial(call_mitosis, plain_tree=True), call_viability, call_clusters
     return ASSAYS
+
+
+def _has(experiment: Experiment, role: str) -> bool:
+    return any(f"{role}_{measure}" in experiment.cells for measure in ("total", "mean", "median"))

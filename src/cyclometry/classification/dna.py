@@ -29,6 +29,7 @@ _BANDS = (
 _PLAUSIBLE_FACTOR = 1.03
 _OUTWARDS = np.array([-1, 1, -1, 1])
 _BADLY_CLIPPED_SHARE = 0.6
+_UNRESOLVED = "no resolved 2N and 4N peaks, so no phases by DNA content"
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,10 @@ def call_dna(experiment: Experiment) -> Rule:
     resolved = content.resolved
     has_ploidy = resolved[experiment.sample]
     if totals is not None:
-        unresolved = ~resolved & (experiment.count(experiment.usable) > 0)
-        experiment.flag(
-            np.flatnonzero(unresolved), "no resolved 2N and 4N peaks, so no phases by DNA content"
-        )
+        has_cells = experiment.count(experiment.usable) > 0
+        for batch in experiment.batches:
+            if batch.name not in content.anchors:
+                experiment.flag(batch.samples[has_cells[batch.samples]], _UNRESOLVED)
     bands = _bands(experiment)
     unmeasured = has_ploidy & np.isnan(content.values)
     cut = has_ploidy & (experiment.is_true("touches_z") | experiment.is_true("touches_border"))
@@ -77,9 +78,10 @@ def _bands(experiment: Experiment) -> _Bands:
     """Each row's place in `_BANDS`, or -1 without ploidy."""
     content = dna_content(experiment)
     gates = np.full((len(_GATES), len(experiment.samples)), np.nan, np.float32)
-    with_edu = read_marker(experiment, Role.EDU) is not None
+    edu = read_marker(experiment, Role.EDU)
     for batch in experiment.batches:
         if anchor := content.anchors.get(batch.name):
+            with_edu = edu is not None and bool(np.isfinite(edu.centre[batch.samples]).any())
             how = f"from peaks at 2N and {2 * 2**anchor.spacing:.2f}N with a CV of {anchor.cv:.1%}"
             settled = [
                 experiment.gates.settle(name, batch.name, found, unit="N", how=how, portable=True)

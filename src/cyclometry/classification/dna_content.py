@@ -7,6 +7,7 @@ import pandas as pd
 
 from cyclometry.classification.anchoring import (
     BROADEST_CV,
+    CONTROLS,
     DRIFT_BOUND,
     Anchor,
     Landmarks,
@@ -15,14 +16,20 @@ from cyclometry.classification.anchoring import (
     peak_cv,
     peak_density,
 )
-from cyclometry.classification.dna_totals import DnaTotals, dna_totals, tallest_peak
+from cyclometry.classification.bunching import MOST_IN_S, bunching
+from cyclometry.classification.dna_totals import DnaTotals, dna_totals, from_tallest, tallest_peak
 from cyclometry.classification.experiment import Batch, Experiment, Floats, Mask, Rows, once
+from cyclometry.classification.gates import EVERYWHERE
 from cyclometry.classification.markers import read_marker
 from cyclometry.classification.strays import g1_size, stray_two_n
 from cyclometry.classification.thresholds import split
 from cyclometry.vocabulary import Role
 
 _TYPICAL_CV = 0.08
+_AN_OCTAVE_OFF = (
+    "no ploidy: its DNA reads twice or half the others', which may be its cells or its exposure; "
+    "give it a plate of its own in the sample sheet, or set its sample_two_n"
+)
 
 
 @dataclass(frozen=True)
@@ -103,6 +110,9 @@ def _anchor_batch(
     ends = np.searchsorted(sample, np.arange(len(names) + 1))
     for place, (number, name) in enumerate(zip(batch.samples, names, strict=True)):
         if place in strays and own[place] is None:
+            if np.isnan(strays[place]):
+                experiment.flag([number], _AN_OCTAVE_OFF)
+                continue
             shift[place] = strays[place] - anchor.two_n
             brighter = f"{2 ** shift[place]:.2g} times as bright as the others"
             experiment.flag([number], f"drift past its bound: {brighter}, so 2N is taken from its own peaks")
@@ -119,11 +129,18 @@ def _anchor_batch(
     return anchor
 
 
+def _loose(experiment: Experiment, batch: Batch) -> Rows:
+    """The places in the batch of samples that are no wells, and so may differ from the others in exposure."""
+    if len(batch.samples) == 1:
+        return np.empty(0, np.intp)
+    if "well" not in experiment.samples:
+        return np.arange(len(batch.samples))
+    return np.flatnonzero(experiment.samples["well"].isna().to_numpy()[batch.samples])
+
+
 def _strays(experiment: Experiment, batch: Batch, nuclei: _Nuclei, anchor: Anchor) -> dict[int, float]:
-    """The own 2N of samples that are no wells and lie far from the anchor, by their place in the batch."""
-    wells = experiment.samples.reindex(columns=["well"])["well"].iloc[batch.samples]
-    loose = np.flatnonzero(wells.isna())
-    if len(batch.samples) == 1 or not len(loose):
+    """The own 2N of loose samples that lie far from the anchor, by their place in the batch."""
+    if not len(loose := _loose(experiment, batch)):
         return {}
     usual_size = g1_size(nuclei.octaves, nuclei.sizes, anchor.two_n)
     ends = np.searchsorted(nuclei.sample, np.arange(len(batch.samples) + 1))
@@ -148,7 +165,8 @@ def _survey(experiment: Experiment, batch: Batch, totals: DnaTotals) -> _Nuclei:
     rows, sample = rows[whole], sample[whole]
     replicating, mitotic = (_clearly_positive(experiment, role, rows) for role in (Role.EDU, Role.PH3))
     in_peaks = ~replicating & ~totals.clipped[rows]
-    if in_peaks.sum() < 0.15 * len(rows):
+    # After a long pulse even the peaks hold EdU. After a release into S there are none, only a hump.
+    if in_peaks.sum() < 0.15 * len(rows) and bunching(from_tallest(experiment, rows)) > MOST_IN_S:
         in_peaks = ~totals.clipped[rows]
     sizes = _sizes(experiment)[rows]
     return _Nuclei(totals.octaves[rows], sample, replicating, mitotic, in_peaks, sizes)
@@ -171,18 +189,20 @@ def _clearly_positive(experiment: Experiment, role: str, rows: Rows) -> Mask:
 
 
 def _find(experiment: Experiment, batch: Batch, nuclei: _Nuclei) -> Anchor | None:
-    """Anchor on the controls, or failing that on every sample."""
+    """Anchor on the controls, or failing that on every sample, or on the largest of loose files."""
     if not nuclei.in_peaks.any():
         return None
     is_control = np.isin(batch.samples, batch.controls)[nuclei.sample]
-    for controls in (True, False):
-        chosen = is_control if controls else np.ones(len(is_control), bool)
+    sources = {CONTROLS: is_control, "all samples": np.ones(len(is_control), bool)}
+    if len(_loose(experiment, batch)) == len(batch.samples):
+        sources["the largest sample"] = nuclei.sample == np.bincount(nuclei.sample).argmax()
+    for source, chosen in sources.items():
         if not (chosen & nuclei.in_peaks).any():
             continue
         aligned = _aligned(nuclei, chosen, len(batch.samples))
         landmarks = Landmarks(aligned[chosen & nuclei.mitotic], aligned[chosen & nuclei.replicating])
-        if anchor := find_anchor(aligned[chosen & nuclei.in_peaks], landmarks, controls=controls):
-            if not controls:
+        if anchor := find_anchor(aligned[chosen & nuclei.in_peaks], landmarks, source):
+            if source != CONTROLS:
                 lack = "The controls show no DNA peaks" if is_control.any() else "No control is marked"
                 experiment.notes.append(f"{lack}{_place(batch)}, so {anchor.how}.")
             return anchor
@@ -225,4 +245,4 @@ def _own_peaks(offsets: Floats) -> tuple[float, float]:
 
 
 def _place(batch: Batch) -> str:
-    return "" if batch.name == "all" else f" in {batch.name}"
+    return "" if batch.name == EVERYWHERE else f" in {batch.name}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cyclometry.classification.experiment import Experiment, Floats, Mask, once
+from cyclometry.classification.experiment import Experiment, Floats, Mask, Rows, once
 from cyclometry.classification.flat_field import fit_flat_field
 from cyclometry.classification.histograms import Density
 from cyclometry.classification.stacks import fading_of_totals
@@ -60,6 +60,14 @@ def dna_totals(experiment: Experiment) -> DnaTotals | None:
     for sample in range(len(tallest)):
         tallest[sample] = tallest_peak(octaves[experiment.survey([sample], 4000)])
     return DnaTotals(octaves, tallest, None if shading is None else np.exp2(shading), clipped)
+
+
+def from_tallest(experiment: Experiment, rows: Rows) -> Floats:
+    """Octaves above the tallest peak of each row's own sample, which lines up samples that have drifted."""
+    totals = dna_totals(experiment)
+    if totals is None:
+        return np.full(len(rows), np.nan)
+    return totals.octaves[rows] - totals.tallest[experiment.sample[rows]]
 
 
 def tallest_peak(octaves: Floats) -> float:

@@ -7,10 +7,13 @@ elsewhere. But 2N is 2N wherever a nucleus lies, so the right surface is the one
 import numpy as np
 import pandas as pd
 
+from cyclometry.classification.bunching import are_bunched, arrows, sharpness
 from cyclometry.classification.experiment import Experiment, Floats, Rows
 
-_FEWEST_NUCLEI = 80
-_NUCLEI_PER_TERM = 25
+_FEWEST_NUCLEI = 50
+# By degree of the polynomial: the fewest nuclei that it is tried on.
+_DEGREES = {2: _FEWEST_NUCLEI, 4: 90, 6: 675}
+_FOLDS = 3
 _BLOCK_ROWS = 200_000
 
 
@@ -32,7 +35,7 @@ def fit_flat_field(experiment: Experiment, octaves: Floats) -> Floats | None:
         if not degree:
             continue
         terms = _terms(y[rows], x[rows], degree)
-        weights = _fit(terms, octaves[rows], sample)
+        (weights,) = _fit(terms[None], octaves[rows][None], sample[None])
         fitted = terms @ weights
         everyone = np.flatnonzero((plate_of == plate)[experiment.sample])
         for block in np.array_split(everyone, 1 + len(everyone) // _BLOCK_ROWS):
@@ -45,21 +48,22 @@ def fit_flat_field(experiment: Experiment, octaves: Floats) -> Floats | None:
 
 
 def _best_degree(y: Floats, x: Floats, octaves: Floats, sample: Rows) -> int:
-    """The degree that makes the sharpest peaks of nuclei that it was not fitted to; 0 for none."""
+    """The degree that makes the sharpest peaks of nuclei that it was not fitted to; 0 for none.
+
+    A surface can press a smear of few nuclei into peaks, but not those that it has never seen.
+    """
     if len(octaves) < _FEWEST_NUCLEI:
         return 0
-    fold = np.arange(len(octaves)) % 3
-    best, sharpest = 0, 1.02 * _sharpness(octaves, sample)
-    for degree in (2, 4, 6):
+    held_out = np.arange(len(octaves) // _FOLDS * _FOLDS).reshape(-1, _FOLDS).T
+    known = np.stack([np.delete(held_out, fold, axis=0).ravel() for fold in range(_FOLDS)])
+    judged = sample[held_out].ravel()
+    best, sharpest = 0, 1.02 * sharpness(octaves[held_out].ravel(), judged)
+    for degree in (degree for degree, fewest in _DEGREES.items() if len(octaves) >= fewest):
         terms = _terms(y, x, degree)
-        if degree > 2 and len(octaves) < _NUCLEI_PER_TERM * terms.shape[1]:
-            break
-        corrected = octaves.astype(float)
-        for held_out in (fold == part for part in range(3)):
-            weights = _fit(terms[~held_out], octaves[~held_out], sample[~held_out])
-            corrected[held_out] -= terms[held_out] @ weights
-        if (sharpness := _sharpness(corrected, sample)) > sharpest:
-            best, sharpest = degree, 1.005 * sharpness
+        weights = _fit(terms[known], octaves[known], sample[known])
+        corrected = (octaves[held_out] - (terms[held_out] @ weights[..., None])[..., 0]).ravel()
+        if (found := sharpness(corrected, judged)) > sharpest and are_bunched(corrected, judged):
+            best, sharpest = degree, 1.005 * found
     return best
 
 
@@ -67,30 +71,26 @@ def _terms(y: Floats, x: Floats, degree: int) -> Floats:
     along_y = np.polynomial.legendre.legvander(y, degree)
     along_x = np.polynomial.legendre.legvander(x, degree)
     orders = [(i, j) for i in range(degree + 1) for j in range(degree + 1 - i) if i + j]
-    return np.stack([along_y[:, i] * along_x[:, j] for i, j in orders], axis=1).astype(float)
-
-
-def _phasors(octaves: Floats, sample: Rows) -> np.typing.NDArray[np.complex128]:
-    """Each sample's sum of unit arrows that turn once an octave, so that 2N and 4N point the same way."""
-    angle = 2 * np.pi * octaves
-    return np.bincount(sample, np.cos(angle)) + 1j * np.bincount(sample, np.sin(angle))
-
-
-def _sharpness(octaves: Floats, sample: Rows) -> float:
-    return float(sum(np.abs(_phasors(turns * octaves, sample)).sum() for turns in (1, 2)))
+    return np.stack([along_y[:, i] * along_x[:, j] for i, j in orders], axis=1).astype(np.float32)
 
 
 def _fit(terms: Floats, octaves: Floats, sample: Rows) -> Floats:
+    """The weight of each term, for several sets of nuclei at once: the first axis of each array."""
+    group = (sample * len(sample) + np.arange(len(sample))[:, None]).ravel()
+    across, ridge = np.ascontiguousarray(terms.swapaxes(1, 2)), 0.1 * np.eye(terms.shape[2])
+
     def regress(residual: Floats, trust: Floats) -> Floats:
-        weighted = terms.T * trust
-        return np.linalg.solve(weighted @ terms + 0.1 * np.eye(terms.shape[1]), weighted @ residual)
+        weighted = across * trust[:, None]
+        return np.linalg.solve(weighted @ terms + ridge, weighted @ residual[..., None]).astype(np.float32)
 
     # Twofold shading is as wide as the gap between the peaks, so start from the trend of all nuclei.
-    means = np.bincount(sample, octaves) / np.maximum(np.bincount(sample), 1)
-    weights = regress(np.clip(octaves - means[sample], -1.2, 1.2), np.ones(len(octaves)))
+    means = np.bincount(group, octaves.ravel()) / np.maximum(np.bincount(group), 1)
+    octaves = octaves - means.astype(np.float32)[group].reshape(sample.shape)
+    weights = regress(np.clip(octaves, -1.2, 1.2), np.ones_like(octaves))
     for reach in (0.25, 0.2, 0.15, 0.15, 0.12, 0.12, 0.1, 0.1, 0.1, 0.1):
-        corrected = octaves - terms @ weights
-        peak = np.angle(_phasors(corrected, sample)) / (2 * np.pi)
-        off_peak = (corrected - peak[sample] + 0.5) % 1 - 0.5
-        weights = weights + 1.4 * regress(off_peak, np.exp(-0.5 * (off_peak / reach) ** 2))
-    return weights
+        corrected = octaves - (terms @ weights)[..., 0]
+        peak = np.angle(arrows(corrected.ravel(), group)).astype(np.float32) / np.float32(2 * np.pi)
+        off_peak = corrected - peak[group].reshape(sample.shape)
+        off_peak -= np.rint(off_peak)
+        weights += 1.4 * regress(off_peak, np.exp(-0.5 * (off_peak / reach) ** 2))
+    return weights[..., 0]

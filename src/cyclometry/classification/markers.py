@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from cyclometry.classification.assay import sureness
-from cyclometry.classification.dna_totals import dna_totals, tallest_peak
+from cyclometry.classification.dna_totals import dna_totals, from_tallest, tallest_peak
+from cyclometry.classification.edu_negatives import checked_peak
 from cyclometry.classification.experiment import Batch, Experiment, Floats, Mask, Rows, once
-from cyclometry.classification.histograms import finite
 from cyclometry.classification.thresholds import FEWEST_VALUES, LONE_GATE, NEAREST_GATE, negative_peak
+from cyclometry.vocabulary import Role
 
 WIDTHS = "widths above the negative peak"
 _FEWEST_FOR_OWN_PEAK = 40
 # A plausible move of a gate, as a factor of its height above the negatives; more in a wide valley.
-_PLAUSIBLE_FACTOR, _WIDEST_FACTOR = 1.3, 4.0
+PLAUSIBLE_FACTOR, _WIDEST_FACTOR = 1.3, 4.0
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,13 @@ class GatedMarker:
 
 @once
 def read_marker(experiment: Experiment, role: str) -> Marker | None:
-    level = _level(experiment, role)
+    level = marker_level(experiment, role)
     if level is None:
         return None
     centre, width = experiment.per_sample(), experiment.per_sample()
     even = _without_size(experiment, role, level)
     for batch in experiment.batches:
-        centre[batch.samples], width[batch.samples] = negative_peaks(experiment, batch, even)
+        centre[batch.samples], width[batch.samples] = negative_peaks(experiment, batch, even, role)
     widths = (even - centre[experiment.sample]) / width[experiment.sample]
     return Marker(role, level, widths, centre, width)
 
@@ -69,7 +70,7 @@ def gate_marker(experiment: Experiment, marker: Marker, find: Callable[[Rows], F
         rows = experiment.survey(batch.samples)
         found = find(rows[np.isfinite(marker.widths[rows])])
         # Nobody moves a gate as far towards the negatives as away from them.
-        leeway = np.clip([np.sqrt(found.leeway), found.leeway], _PLAUSIBLE_FACTOR, [2, _WIDEST_FACTOR])
+        leeway = np.clip([np.sqrt(found.leeway), found.leeway], PLAUSIBLE_FACTOR, [2, _WIDEST_FACTOR])
         down[batch.samples], up[batch.samples] = np.log(leeway)
         widths = experiment.gates.settle(
             f"{marker.role}_widths", batch.name, found.widths, unit=WIDTHS, how=found.how, portable=True
@@ -95,10 +96,10 @@ def gate_marker(experiment: Experiment, marker: Marker, find: Callable[[Rows], F
     experiment.derived[f"{marker.role}_over_gate"] = height
     distance = np.log(np.maximum(height, 1e-3))
     move = np.where(distance > 0, up[experiment.sample], down[experiment.sample])
-    return GatedMarker(distance / move, sureness(distance / np.float32(np.log(_PLAUSIBLE_FACTOR))))
+    return GatedMarker(distance / move, sureness(distance / np.float32(np.log(PLAUSIBLE_FACTOR))))
 
 
-def _level(experiment: Experiment, role: str) -> Floats | None:
+def marker_level(experiment: Experiment, role: str) -> Floats | None:
     level = experiment.column(f"{role}_mean", f"{role}_median")
     total, size = experiment.column(f"{role}_total"), experiment.size()
     if level is None and total is not None:
@@ -117,7 +118,7 @@ def _without_size(experiment: Experiment, role: str, level: Floats) -> Floats:
         return level
     rows = experiment.survey(range(len(experiment.samples)))
     rows = rows[np.isfinite(level[rows])]
-    octaves = totals.octaves[rows] - totals.tallest[experiment.sample[rows]]
+    octaves = from_tallest(experiment, rows)
     size, main_peak = experiment.size(), rows[np.abs(octaves) < 0.2]
     if size is not None and len(main_peak) > 20:
         small = size[main_peak] < np.median(size[main_peak])
@@ -139,21 +140,32 @@ def _without_size(experiment: Experiment, role: str, level: Floats) -> Floats:
     return np.asarray(level / np.exp2(totals.octaves - reference[experiment.sample]))
 
 
-def negative_peaks(experiment: Experiment, batch: Batch, level: Floats) -> tuple[Floats, float]:
+def negative_peaks(
+    experiment: Experiment, batch: Batch, level: Floats, role: str | None = None
+) -> tuple[Floats, float]:
     """Each sample's negative peak, since background differs between wells, and their common width."""
+
+    def peak_of(rows: Rows) -> tuple[float, float]:
+        peak = negative_peak(level[rows])
+        return checked_peak(level[rows], from_tallest(experiment, rows), *peak) if role == Role.EDU else peak
+
+    def measured(rows: Rows) -> Rows:
+        return rows[np.isfinite(level[rows])]
+
+    everyone = measured(experiment.survey(batch.samples))
+    if len(everyone) < FEWEST_VALUES:
+        return np.full(len(batch.samples), np.nan), np.nan
+    centre, width = pooled = peak_of(everyone)
     own = np.full((len(batch.samples), 3), np.nan)
     for place, sample in enumerate(batch.samples):
-        values = finite(level[experiment.survey([sample], 2000)])
-        if len(values) >= _FEWEST_FOR_OWN_PEAK:
-            own[place] = (*negative_peak(values), np.partition(values, -3)[-3])
+        rows = measured(experiment.survey([sample], 2000))
+        if len(rows) >= _FEWEST_FOR_OWN_PEAK:
+            peak = pooled if len(rows) == len(everyone) else peak_of(rows)
+            own[place] = (*peak, np.partition(level[rows], -3)[-3])
     centres, widths, brightest = own.T
     # A peak with a brighter population far above it is surely of negative cells. Any other may not be.
     sure = brightest > centres + 2 * LONE_GATE * widths
-    values = finite(level[experiment.survey(batch.samples)])
-    if len(values) < FEWEST_VALUES:
-        return np.full(len(own), np.nan), np.nan
-    centre, width = negative_peak(values)
-    alike = sure & (widths < 3 * width)
+    alike = sure & ~(widths >= 3 * width)
     if alike.any():
         centre, width = float(np.median(centres[alike])), float(np.median(widths[alike]))
     believable = (widths < 3 * width) & ((centres < centre + LONE_GATE * width) | sure)

@@ -5,12 +5,13 @@ Wells of a plate share an exposure, so a well's DNA is followed only within boun
 
 import numpy as np
 
-from cyclometry.classification.anchoring import DRIFT_BOUND, Landmarks, find_anchor
+from cyclometry.classification.anchoring import DRIFT_BOUND, FEWEST_NUCLEI, Landmarks, find_anchor
 from cyclometry.classification.experiment import Floats
 
 _PEAK_WIDTH = 0.25
 _FEWEST_IN_A_PEAK = 15
-_LARGER_IF_TETRAPLOID = 1.25
+# Nuclei differ in size between treatments too, so between these ratios size tells nothing.
+_SAME_SIZE, _TETRAPLOID_SIZE = 1.25, 1.5
 
 
 def g1_size(octaves: Floats, sizes: Floats, two_n: float) -> float | None:
@@ -25,8 +26,30 @@ def g1_size(octaves: Floats, sizes: Floats, two_n: float) -> float | None:
 def stray_two_n(
     octaves: Floats, sizes: Floats, landmarks: Landmarks, batch_two_n: float, batch_g1_size: float | None
 ) -> float | None:
-    """A sample's own 2N, in octaves, if it shows a whole cycle that lies beyond the bounds of its batch's."""
-    own = find_anchor(octaves, landmarks, controls=False)
+    """A sample's own 2N, in octaves, if it lies beyond the bounds of its batch's; NaN if that cannot be told."""
+    own = _own_cycle(octaves, sizes, landmarks, batch_two_n, batch_g1_size)
+    if own is None and _could_be_an_octave_off(octaves - batch_two_n, sizes, batch_g1_size or np.nan):
+        return np.nan
+    return own
+
+
+def _could_be_an_octave_off(offsets: Floats, sizes: Floats, usual_size: float) -> bool:
+    """At twice the exposure G1 reads as 4N and the rest as polyploid. At half, G1 reads as a peak at 1N."""
+    if len(offsets) < FEWEST_NUCLEI:
+        return False
+    at_half, at_two_n, at_twice = (np.mean(np.abs(offsets - step) < DRIFT_BOUND) for step in (-1, 0, 1))
+    # A doubled genome makes nuclei larger, and death makes them smaller.
+    if at_two_n < 0.04 and at_twice > 0.3 and np.mean(offsets > 1.4) > 0.1:
+        return not (g1_size(offsets, sizes, 1) or np.nan) > _TETRAPLOID_SIZE * usual_size
+    if at_half > 0.3 and at_half > 5 * np.mean(offsets < -1 - DRIFT_BOUND):
+        return not (g1_size(offsets, sizes, -1) or np.nan) < usual_size / _SAME_SIZE
+    return False
+
+
+def _own_cycle(
+    octaves: Floats, sizes: Floats, landmarks: Landmarks, batch_two_n: float, batch_g1_size: float | None
+) -> float | None:
+    own = find_anchor(octaves, landmarks, "the sample")
     if own is None or own.doubt or abs(own.two_n - batch_two_n) <= DRIFT_BOUND:
         return None
     in_peaks = [np.mean(np.abs(octaves - own.two_n - step) < _PEAK_WIDTH) for step in (0, own.spacing)]
@@ -36,6 +59,6 @@ def stray_two_n(
     above = own.two_n - batch_two_n
     if batch_g1_size is not None and above > 0 and abs(above - round(above)) < DRIFT_BOUND:
         size = g1_size(octaves, sizes, own.two_n)
-        same_size = size is not None and size < _LARGER_IF_TETRAPLOID * batch_g1_size
+        same_size = size is not None and size < _SAME_SIZE * batch_g1_size
         return own.two_n if same_size else None
     return own.two_n

@@ -15,6 +15,7 @@ _ROLE_WORDS = {
     Role.EDU: r"(?<![a-z])(?:edu|brdu)(?![a-z])",
     Role.CDT1: r"cdt ?1",
     Role.GEMININ: r"geminin|(?<![a-z])h?gem(?![a-z])",
+    Role.DEAD: r"(?<![a-z])ldr(?![a-z])|live ?dead",
 }
 
 

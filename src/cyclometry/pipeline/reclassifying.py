@@ -5,12 +5,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from cyclometry.errors import InputError, ResultsError, SettingsError
 from cyclometry.files import copy_file
 from cyclometry.inputs.cell_table import read_cell_table
 from cyclometry.pipeline.progress import Progress
 from cyclometry.pipeline.second_half import KEPT_INPUTS, design_of, write_answers
 from cyclometry.pipeline.settling import as_paths, settings_from
+from cyclometry.pipeline.workers import using_cores
 from cyclometry.results.annotations import ANNOTATIONS
 from cyclometry.results.field_files import TABLE_ROWS, TABLE_SHEET, read_measurements, read_rows
 from cyclometry.results.folder import claimed, taken_by
@@ -31,6 +34,8 @@ def reclassify(
 ) -> Results:
     """Call phases in one table, or again in results folders. Several folders are joined into `out`."""
     progress = progress or Progress()
+    if isinstance(sources, pd.DataFrame):
+        raise InputError("reclassify reads files. Save the table first, for example with to_parquet.")
     paths = as_paths(sources)
     for path in paths:
         if not path.exists():
@@ -50,7 +55,7 @@ def reclassify(
     record.settings = settings_from(settings, options, record.settings)
     carried = read_rows(paths[0] / TABLE_SHEET).to_pandas() if record.source == "table" else None
     in_place = paths == [folder]
-    with claimed(folder) as previous:
+    with claimed(folder) as previous, using_cores(record.settings.workers):
         if not in_place:
             _refuse_other_results(previous, record, folder)
             if len(paths) == 1:
@@ -110,7 +115,7 @@ def _from_table(path: Path, folder: Path, settings: Settings, progress: Progress
     for note in record.notes:
         progress.note(note)
     design = design_of(record, folder, table.sheet)
-    with claimed(folder) as previous:
+    with claimed(folder) as previous, using_cores(settings.workers):
         _refuse_other_results(previous, record, folder)
         record.save(folder)
         write_parquet(folder / TABLE_ROWS, table.cells)

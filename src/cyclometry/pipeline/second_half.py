@@ -88,14 +88,15 @@ def design_of(record: RunRecord, folder: Path, carried: pd.DataFrame | None = No
     return Design(layout, read_overrides(folder / GATES, settings.gates), model)
 
 
-def call_rows(record: RunRecord, design: Design, rows: pd.DataFrame) -> tuple[Called, dict[str, Extent]]:
+def call_rows(
+    record: RunRecord, design: Design, rows: pd.DataFrame, *, gate_shifts: bool = True
+) -> tuple[Called, dict[str, Extent]]:
     """The calls, and the part of each field in which they were counted. Nothing is written."""
     located, extents = locate(rows, record, design.layout.sample_of)
     samples = rows["field"].astype("category").map(design.layout.sample_of).astype("category")
     located = located.assign(sample=samples)
-    return _call(
-        located, design.layout.samples, record.settings, design.overrides, design.state_model
-    ), extents
+    sheet = design.layout.samples
+    return _call(located, sheet, record.settings, design.overrides, design.state_model, gate_shifts), extents
 
 
 def write_answers(
@@ -139,6 +140,7 @@ def _call(
     settings: Calling,
     overrides: Overrides,
     model: StateModel | None,
+    gate_shifts: bool = True,
 ) -> Called:
     return calls.classify(
         cells,
@@ -148,6 +150,7 @@ def _call(
         whole_dna=settings.ploidy,
         state_model=model,
         plain_tree=settings.plain_tree,
+        gate_shifts=gate_shifts,
     )
 
 

@@ -40,7 +40,7 @@ def summarise(
     stages = tally(called, "stage", counted)
     if stages.any(axis=None):
         for stage in stages.columns:
-            columns |= _fraction(stage, stages[stage], cells)
+            columns |= _fraction(stage, stages[stage], cells * (stage not in called.unseen_stages))
     fitted = (model or fit_histograms(called)).fractions.reindex(names)
     if called.peaks["two_n"].notna().any():
         columns |= {f"model_{name}": values.to_numpy() for name, values in fitted.items()}

@@ -25,10 +25,6 @@ _LIMITS = {
 }
 _HEMMED_IN_CONTACT = 0.5
 _MOST_EXCESS_EDU = 0.35
-# At twice the exposure, G1 reads as 4N and the rest as polyploid. At half, G1 and S read as sub-G1.
-_DOUBLED_MOST_G1 = 0.1
-_DOUBLED_LEAST_POLYPLOID = 0.1
-_HALVED_LEAST_SUB_G1 = 0.3
 
 
 def judge(
@@ -41,7 +37,6 @@ def judge(
         *_too_few(called, counts, fields),
         *called.concerns,
         *_shares(called, counts),
-        *_other_exposure(called, counts),
         *_sensitive(called, counts),
         *_against_model(called, counts, fitted),
     ]
@@ -81,14 +76,19 @@ def _failed_fields(fields: pd.DataFrame | None) -> Iterator[Concern]:
 
 def _too_few(called: Called, counts: pd.DataFrame, fields: pd.DataFrame | None) -> Iterator[Concern]:
     names = called.samples["sample"].tolist()
-    struck = tally(called, "excluded", np.ones(len(called.cells), bool))[Exclusion.USER] > 0
-    for name, cells, unknown, by_user in zip(
-        names, counts.sum(axis=1), unread(names, fields), struck, strict=True
+    excluded = tally(called, "excluded", np.ones(len(called.cells), bool))
+    for name, cells, unknown, struck, blurred in zip(
+        names,
+        counts.sum(axis=1),
+        unread(names, fields),
+        excluded[Exclusion.USER],
+        excluded[Exclusion.BLURRED],
+        strict=True,
     ):
-        if cells < CHECK_BELOW_CELLS and not unknown and (cells or not by_user):
-            yield Concern(
-                name, "failed" if cells < FAILS_BELOW_CELLS else "check", f"too few cells ({cells})"
-            )
+        # Where every cell was left out, that is the reason, and their number is not.
+        if cells < CHECK_BELOW_CELLS and not unknown and (cells or not (struck or blurred)):
+            severity: Severity = "failed" if cells < FAILS_BELOW_CELLS else "check"
+            yield Concern(name, severity, f"too few cells ({cells})")
 
 
 def _shares(called: Called, counts: pd.DataFrame) -> Iterator[Concern]:
@@ -117,23 +117,6 @@ def _shares(called: Called, counts: pd.DataFrame) -> Iterator[Concern]:
         for sample in np.flatnonzero(share > check_above):
             severity: Severity = "failed" if share[sample] > fail_above else "check"
             yield Concern(called.samples["sample"].iloc[sample], severity, words.format(share[sample]))
-
-
-def _other_exposure(called: Called, counts: pd.DataFrame) -> Iterator[Concern]:
-    """Samples a whole octave off the others. Wells of a plate share an exposure; loose files need not."""
-    samples = called.samples
-    if len(samples) < 2 or "well" not in samples:
-        return
-    share = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
-    doubled = (share[Phase.G1] < _DOUBLED_MOST_G1) & (share[Phase.POLYPLOID] > _DOUBLED_LEAST_POLYPLOID)
-    halved = share[Phase.SUB_G1] > _HALVED_LEAST_SUB_G1
-    loose = samples["well"].isna().to_numpy()
-    for shifted, reason in (
-        (doubled, "its DNA reads far above the others': it is polyploid, or was imaged brighter"),
-        (halved, "its DNA reads far below the others': it is dying, or was imaged dimmer"),
-    ):
-        for name in samples["sample"][loose & shifted.to_numpy()]:
-            yield Concern(name, "check", f"{reason} and needs a plate of its own in the sample sheet")
 
 
 def _against_model(called: Called, counts: pd.DataFrame, fitted: pd.DataFrame) -> Iterator[Concern]:
