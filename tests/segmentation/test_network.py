@@ -174,6 +174,13 @@ def test_a_sparse_field_is_packed_and_keeps_even_its_faint_and_border_nuclei(sha
     assert f1(scene.labels, packed) >= f1(scene.labels, outlines_of(scene, image)) > 0.85
 
 
+def test_a_well_of_drug_enlarged_nuclei_is_not_cut_to_the_plates_size(field):
+    assert (
+        f1(field.labels, segment_network(pixels_of(field), field.spacing_um, field.diameter_um / 3), 0.7)
+        > 0.9
+    )
+
+
 def test_threads_get_the_same_outlines(field):
     with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(outlines_of, [field] * 6))

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cyclometry.segmentation.network_contrast import resize_planes
+from cyclometry.kernels.filters import resample
 
 _NOISE = np.random.default_rng(0).standard_normal(1 << 21, dtype=np.float32)
 
@@ -36,7 +36,7 @@ def add_noise(random, image, sigma):
     zoom = random.uniform(1, 2.2) if random.random() < 0.4 else 1
     shape = (depth, int(height / zoom), int(width / zoom))
     start = random.integers(_NOISE.size - image.size)
-    noise = resize_planes(_NOISE[start : start + np.prod(shape)].reshape(shape), (height, width))
+    noise = resample(_NOISE[start : start + np.prod(shape)].reshape(shape), (height, width))
     shot = random.random()
     return image + sigma * noise * np.sqrt(1 - shot + 2 * shot * np.clip(image, 0, 4))
 
@@ -63,11 +63,11 @@ def degrade(random, image, strength=1.0):
         image = blur(image, random.uniform(0.5, 1.6))
     elif sometimes(0.15):
         zoom = random.uniform(1.2, 2.4)
-        image = resize_planes(resize_planes(image, (int(height / zoom), int(width / zoom))), (height, width))
+        image = resample(resample(image, (int(height / zoom), int(width / zoom))), (height, width))
     if sometimes(0.25):
-        haze = blur(resize_planes(image, (height // 4, width // 4)), random.uniform(0.8, 3))
+        haze = blur(resample(image, (height // 4, width // 4)), random.uniform(0.8, 3))
         share = random.uniform(0.1, 0.55)
-        image = (1 - share) * image + 1.3 * share * resize_planes(haze, (height, width))
+        image = (1 - share) * image + 1.3 * share * resample(haze, (height, width))
     if sometimes(0.35):
         image = np.maximum(image + 0.05, 0) ** log_uniform(random, 0.65, 1.5) - 0.05
     if sometimes(0.25):
@@ -121,4 +121,4 @@ def empty_field(random, shape):
         image = np.maximum(np.round(image * random.uniform(0.25, 1) - random.uniform(0, 1)), 0)
     if random.random() < 0.25:
         image = add_specks(random, image / 10)
-    return resize_planes(image.astype(np.float32), (height, width))
+    return resample(image.astype(np.float32), (height, width))

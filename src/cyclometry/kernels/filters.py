@@ -33,8 +33,8 @@ def _gaussian_weights(sigma: float) -> FloatImage:
 
 
 def resample(image: FloatImage, shape: Sequence[int]) -> FloatImage:
-    """Stretch to `shape`: by averaging where it shrinks, linearly where it grows."""
-    depth, height, width = shape
+    """Stretch to (z, y, x), or each plane to (y, x): by averaging where it shrinks, linearly where it grows."""
+    depth, height, width = (len(image), *shape)[-3:]
     if image.shape[1:] != (height, width):
         shrinks = height * width < image[0].size
         resized = np.empty((len(image), height, width), dtype=np.float32)

@@ -7,9 +7,10 @@ from typing import cast
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from cyclometry.image import FloatImage
+from cyclometry.kernels.compiled import kernel
+from cyclometry.kernels.filters import box_maximum, resample
 
 _BLOCK_PX = 4
 _BACKGROUND_BLOCKS = 21
@@ -22,16 +23,6 @@ _LOCAL_RANGE = (0.3, 3.0)
 """How far the local brightness may stray from the whole image's."""
 
 
-def resize_planes(image: FloatImage, shape: tuple[int, int]) -> FloatImage:
-    """Resample each plane to (y, x), averaging when it shrinks."""
-    if image.shape[1:] == shape:
-        return image
-    method = cv2.INTER_AREA if shape[0] * shape[1] < image[0].size else cv2.INTER_LINEAR
-    return cast(
-        FloatImage, np.stack([cv2.resize(plane, shape[::-1], interpolation=method) for plane in image])
-    )
-
-
 def even_contrast(
     image: FloatImage, planes_per_nucleus: float = 1.0, level: float | None = None, least_noise: float = 0.0
 ) -> FloatImage:
@@ -40,7 +31,7 @@ def even_contrast(
     `level` is the brightness of a typical nucleus above background, if the image is too small to tell.
     """
     height, width = image.shape[1:]
-    blocks = resize_planes(image, (-(-height // _BLOCK_PX), -(-width // _BLOCK_PX)))
+    blocks = resample(image, (-(-height // _BLOCK_PX), -(-width // _BLOCK_PX)))
     background: FloatImage = np.stack([_background(plane) for plane in blocks])
     # The median keeps hot pixels and small specks from setting the brightness around them.
     signal = np.stack([cv2.medianBlur(plane, 3) for plane in blocks - background])
@@ -48,21 +39,25 @@ def even_contrast(
     if level is None:
         level = _typical_brightness(signal, noise)
 
-    peak: FloatImage = np.stack(
-        [cv2.dilate(plane, np.ones((_PEAK_BLOCKS,) * 2, np.uint8)) for plane in signal]
-    )
-    if len(image) > 1:
-        peak = ndimage.maximum_filter1d(peak, 2 * round(planes_per_nucleus) + 1, axis=0)
+    peak = box_maximum(signal, (round(planes_per_nucleus), _PEAK_BLOCKS // 2, _PEAK_BLOCKS // 2))
     peak = np.clip(peak, _LOCAL_RANGE[0] * level, _LOCAL_RANGE[1] * level)
     peak = np.stack([cv2.blur(plane, (_PEAK_BLOCKS,) * 2) for plane in peak])
     peak = np.maximum(peak, _NOISE_FLOOR * noise)
     if not peak.all():
         return np.zeros_like(image)
 
-    contrast = image - resize_planes(background, (height, width))
-    # 2c / (1 + |c|) of the contrast c is bounded, so nothing bright can drown its neighbours.
-    contrast /= 0.5 * (resize_planes(peak, (height, width)) + np.abs(contrast))
+    contrast = resample(background, (height, width))
+    _level(np.ascontiguousarray(image).ravel(), contrast.ravel(), resample(peak, (height, width)).ravel())
     return contrast
+
+
+@kernel
+def _level(pixels: FloatImage, background: FloatImage, peak: FloatImage) -> None:
+    """Overwrite `background` with 2c / (1 + |c|) of the contrast c. It is bounded, so nothing bright can drown
+    its neighbours."""
+    for index in range(len(pixels)):
+        above = pixels[index] - background[index]
+        background[index] = (above + above) / (peak[index] + abs(above))
 
 
 def _background(plane: FloatImage) -> FloatImage:
@@ -77,11 +72,11 @@ def noise_of(image: FloatImage) -> float:
     if min(height, width) == 0:
         return 0.0
     planes = image[:: max(1, len(image) // 8), : 4 * height, : 4 * width]
-    halved = resize_planes(planes, (2 * height, 2 * width))
+    halved = resample(planes, (2 * height, 2 * width))
     twist = halved[:, ::2, ::2] - halved[:, 1::2, ::2] - halved[:, ::2, 1::2] + halved[:, 1::2, 1::2]
     # A mean over squares, unlike a median, still sees noise of less than one grey level.
-    squares = resize_planes(np.abs(twist), (max(1, height // 4), max(1, width // 4)))
-    return _NOISE_PER_TWIST * _quantile(squares, 0.25)
+    squares = resample(np.abs(twist), (max(1, height // 4), max(1, width // 4)))
+    return _NOISE_PER_TWIST * float(np.quantile(squares, 0.25, method="lower"))
 
 
 def rounding_noise(image: FloatImage) -> float:
@@ -107,9 +102,5 @@ def _typical_brightness(signal: FloatImage, noise: float) -> float:
     if visible.size == 0:
         return 0.0
     # In a sparse field most of what clears the noise is haze, so look again above it.
-    return _quantile(visible[visible >= 0.25 * _quantile(visible, 0.9)], 0.8)
-
-
-def _quantile(values: FloatImage, share: float) -> float:
-    rank = int(share * (values.size - 1))
-    return float(np.partition(values.ravel(), rank)[rank])
+    bright = visible[visible >= 0.25 * np.quantile(visible, 0.9, method="lower")]
+    return float(np.quantile(bright, 0.8, method="lower"))

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import pairwise, product
-from typing import cast
 
-import cv2
 import numpy as np
 
 from cyclometry.image import FloatImage, Spacing
+from cyclometry.kernels.filters import resample
 from cyclometry.learning.runtime import shipped_network
-from cyclometry.segmentation.network_contrast import even_contrast, noise_of, resize_planes, rounding_noise
+from cyclometry.segmentation.network_contrast import even_contrast, noise_of, rounding_noise
 
 WORKING_DIAMETER_PX = 18.0
 """The diameter at the middle of the networks' range, and the unit of their size output."""
@@ -49,15 +48,6 @@ def _working_shape(shape: tuple[int, ...], spacing_um: Spacing, diameter_um: flo
         for axis in (1, 2)
     )
     return depth, height, width
-
-
-def resample(image: FloatImage, shape: tuple[int, int, int]) -> FloatImage:
-    image = resize_planes(image, shape[1:])
-    if len(image) == shape[0]:
-        return image
-    rows = image.reshape(len(image), -1)
-    pooled = cv2.resize(rows, (rows.shape[1], shape[0]), interpolation=cv2.INTER_AREA)
-    return cast(FloatImage, pooled.reshape(shape))
 
 
 def network_input(raw: FloatImage, spacing_um: Spacing, diameter_um: float) -> FloatImage:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cyclometry.image import FloatImage
+from cyclometry.kernels.filters import resample
 
 SQUARE_PX = 4
 """What is moved as one. It is a whole number of a network's cells."""
@@ -37,9 +38,7 @@ def pack(contrast: FloatImage) -> Packed:
     if height % SQUARE_PX or width % SQUARE_PX:
         whole = np.pad(contrast, [(0, 0), (0, -height % SQUARE_PX), (0, -width % SQUARE_PX)])
     rows, columns = whole.shape[1] // SQUARE_PX, whole.shape[2] // SQUARE_PX
-    brightest = np.max(
-        [cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_AREA) for plane in whole], 0
-    )
+    brightest = resample(whole, (rows, columns)).max(axis=0)
     # Islands on the field's border get a margin too, of zeros.
     lit = np.pad(brightest > _LIT, _MARGIN_SQUARES).view(np.uint8)
     grown = cv2.dilate(lit, np.ones((2 * _MARGIN_SQUARES + 1,) * 2, np.uint8))

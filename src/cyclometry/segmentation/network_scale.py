@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from cyclometry.image import FloatImage, Spacing, Values
+from cyclometry.kernels.filters import resample
 from cyclometry.kernels.labelling import label_means
-from cyclometry.segmentation.network_contrast import resize_planes
 from cyclometry.segmentation.network_flow import LEAST_PIXELS, find_candidates
 from cyclometry.segmentation.network_maps import network_input, predict
 
@@ -69,8 +69,8 @@ def network_diameter(images: Sequence[FloatImage], spacing_um: Spacing) -> float
         return None
     start = _SEARCHED_VIEWS * sightings.index(best)
     others = views[start + _SEARCHED_VIEWS : start + _MOST_VIEWS]
-    more_px = [_look([view], _typical(best.outlined_px)).outlined_px for view in others]
-    diameter_um = spacing_um[2] * _typical(np.concatenate([best.outlined_px, *more_px]))
+    more_px = [_look([view], typical_diameter(best.outlined_px)).outlined_px for view in others]
+    diameter_um = spacing_um[2] * typical_diameter(np.concatenate([best.outlined_px, *more_px]))
     return _corrected_in_depth(views[start], spacing_um, diameter_um)
 
 
@@ -83,10 +83,8 @@ def _views_of(image: FloatImage, spacing_um: Spacing) -> list[_View]:
     views = []
     for planes in slabs:
         slab = image[planes[0] : planes[-1] + 1]
-        plane = resize_planes(
-            slab if len(slab) == 1 else slab.mean(0, keepdims=True), (height, image.shape[2])
-        )
-        blocks = resize_planes(plane, (-(-height // _BLOCK_PX), -(-image.shape[2] // _BLOCK_PX)))[0]
+        plane = resample(slab if len(slab) == 1 else slab.mean(0, keepdims=True), (height, image.shape[2]))
+        blocks = resample(plane, (-(-height // _BLOCK_PX), -(-image.shape[2] // _BLOCK_PX)))[0]
         # The root keeps one bright speck from outweighing a field of nuclei.
         detail = np.sqrt(np.abs(cv2.blur(blocks, (2, 2)) - cv2.blur(blocks, (12, 12))))
         views.append(_View(plane, detail.astype(np.float32), image, int(planes[len(planes) // 2])))
@@ -102,7 +100,7 @@ def _best_scale(views: Sequence[_View]) -> _Sighting:
             tried[diameter_px] = sighting = _look(views, diameter_px)
             if sighting.judged_px.size == 0:
                 break
-            diameter_px = float(np.clip(_typical(sighting.judged_px), *_LIMITS_PX))
+            diameter_px = float(np.clip(typical_diameter(sighting.judged_px), *_LIMITS_PX))
     return max(tried.values(), key=lambda sighting: sighting.evidence)
 
 
@@ -125,7 +123,7 @@ def _look(views: Sequence[_View], diameter_px: float) -> _Sighting:
         judged.append(zoom * found.diameter_px[is_sure])
         on_scale = np.exp(-2 * np.log(widths_px[is_sure] / diameter_px) ** 2)
         # Grain in the background can look like small nuclei, but is faint beside real ones.
-        cells = resize_planes(window, (found.labels.shape[1], found.labels.shape[2]))
+        cells = resample(window, (found.labels.shape[1], found.labels.shape[2]))
         contrast = label_means(found.labels, cells)[np.flatnonzero(is_sure)] - np.quantile(cells, 0.1)
         sureness = (found.certainty[is_sure] - _SURE) ** 3
         votes = found.pixels[is_sure] * on_scale * sureness * np.sqrt(np.maximum(contrast, 0))
@@ -136,7 +134,7 @@ def _look(views: Sequence[_View], diameter_px: float) -> _Sighting:
 
 
 def _has_no_edges(window: FloatImage) -> bool:
-    thumbnail = resize_planes(window, (16, 16))[0]
+    thumbnail = resample(window, (16, 16))[0]
     bending = np.abs(cv2.Laplacian(thumbnail, -1))[1:-1, 1:-1]
     return bool(np.quantile(bending, 0.95) < 0.18 * np.ptp(thumbnail))
 
@@ -158,7 +156,7 @@ def _corrected_in_depth(view: _View, spacing_um: Spacing, diameter_um: float) ->
         if is_sure.sum() < 3:
             break
         pixel_um = spacing_um[2] * window.shape[2] / seen.shape[2]
-        earlier_um, diameter_um = diameter_um, pixel_um * _typical(found.diameter_px[is_sure])
+        earlier_um, diameter_um = diameter_um, pixel_um * typical_diameter(found.diameter_px[is_sure])
         if abs(np.log(diameter_um / earlier_um)) < 0.2:
             break
     return diameter_um
@@ -173,6 +171,6 @@ def _busiest_corner(view: _View, side_px: int) -> tuple[int, int]:
     return y, x
 
 
-def _typical(diameters: Values) -> float:
+def typical_diameter(diameters: Values) -> float:
     """The median, in which small debris counts for little."""
     return float(np.quantile(diameters, 0.5, weights=diameters, method="inverted_cdf"))
