@@ -1,45 +1,237 @@
+"""The manual is true: its examples run, and what it names exists."""
+
+import inspect
 import re
-import shutil
+import shlex
+import tomllib
+from contextlib import chdir
 from pathlib import Path
+from threading import Thread
+from typing import get_args
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
+from cyclopts import CycloptsError, MissingArgumentError
 
-from cyclometry.cli import app
+import cyclometry as cy
+from cyclometry.cli import app, main
+from cyclometry.review.server import Server
 from cyclometry.settings import Settings
+from cyclometry.simulation.demo import NOCODAZOLE_EC50_NM
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+README = ROOT / "README.md"
+PAGES = [README, ROOT / "CONTRIBUTING.md", *sorted(DOCS.rglob("*.md"))]
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
-def text(name):
-    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+def text(page):
+    return page.read_text(encoding="utf-8")
 
 
-def test_the_python_examples_run(small_plate, tmp_path, monkeypatch, capsys):
-    shutil.copytree(small_plate, tmp_path / "plate")
-    monkeypatch.chdir(tmp_path)
-    for example in re.findall(r"```python\n(.*?)```", text("python.md"), re.DOTALL):
-        exec(example, {})
-    assert "B02" in capsys.readouterr().out
+def set_up_commands():
+    """The README's first two blocks: one ends in the demo, and one in the tests."""
+    return [code.strip().split(" && ") for _, code in FENCED.findall(text(README))[:2]]
 
 
-def test_every_setting_and_command_is_described():
-    page = text("settings.md")
-    assert [name for name in Settings.model_fields if f"| `{name}` |" not in page] == []
-    assert [name for name in app if not name.startswith("-") and f"`cyclometry {name}" not in page] == []
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """Where a reader has run the README's first command, apart from the installing."""
+    folder = tmp_path_factory.mktemp("reader's folder")
+    program, *words = set_up_commands()[0][-1].split()
+    assert program == ".venv/bin/cyclometry"
+    with chdir(folder):
+        assert main(words) == 0
+    return folder
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.fixture
+def follow(home, monkeypatch):
+    """Runs a page's blocks in order. In place of a browser, one request goes to the review app."""
+    pages_served = []
+
+    def visit(server):
+        try:
+            with build_opener(ProxyHandler({})).open(server.address, timeout=60) as response:
+                pages_served.append(response.read())
+        finally:
+            server.stop()
+
+    monkeypatch.setattr(Server, "open_browser", lambda server: Thread(target=visit, args=[server]).start())
+
+    def run_line(line):
+        program, *words = shlex.split(line)
+        if program == "cd":
+            monkeypatch.chdir(*words)
+        else:
+            assert program == "cyclometry"
+            assert main(words) == 0, line
+            assert words[0] != "review" or b"<html" in pages_served.pop()
+
+    def run_page(page, start=home, skipped=0):
+        monkeypatch.chdir(start)
+        names = {}
+        for language, code in FENCED.findall(text(page))[skipped:]:
+            if language == "python":
+                exec(compile(code, page.name, "exec"), names)
+            elif language == "csv":
+                assert any(text(sheet).startswith(code) for sheet in home.glob("*/simulated/*/samples.csv"))
+            else:
+                for line in code.splitlines():
+                    run_line(line)
+        for name in re.findall(r"`([\w/-]+/[\w./-]+|cyclometry-preview\.png)`", FENCED.sub("", text(page))):
+            assert Path(name).exists() or (home / name).exists(), name
+        return names
+
+    return run_page
+
+
+def test_the_readme_installs_extras_that_exist_and_its_commands_run(follow):
+    extras = tomllib.loads(text(ROOT / "pyproject.toml"))["project"]["optional-dependencies"]
+    assert set_up_commands()[1][1:] == ['.venv/bin/pip install -e ".[test]"', ".venv/bin/pytest"]
+    assert "pytest" in extras["test"]
+    follow(README, skipped=2)
+    for name in ("plate", "tumour"):
+        assert "Simulated" in text(Path(name, "report.html"))
+
+
+def test_the_plate_walk_through_finds_what_it_says(follow):
+    follow(DOCS / "walk-throughs" / "plate.md")
+    results = cy.open_results("results")
+    curves = results.table("dose_response").set_index("measure")
+    assert curves.loc["M", "ec50"] == pytest.approx(NOCODAZOLE_EC50_NM, rel=0.2)
+    assert results.samples.query("treatment == 'palbociclib'")["G1"].min() > 0.8
+    assert "out of focus" in results.samples.set_index("well").loc["D10", "reasons"]
+
+
+def test_the_mitosis_walk_through_finds_what_it_says(follow):
+    follow(DOCS / "walk-throughs" / "mitosis.md")
+    results = cy.open_results("mitosis")
+    means = results.samples.groupby("treatment")[["M", "misaligned", "micronucleated"]].mean()
+    assert means["M"].tolist() == pytest.approx([0.08, 0.3], abs=0.025)
+    assert (means.loc["GSK923295"] > means.loc["DMSO"] + 0.05).all()
+    assert results.table("comparisons").set_index("measure").loc["M", "significant"]
+
+
+def test_the_tumour_walk_through_finds_what_it_says(follow):
+    follow(DOCS / "walk-throughs" / "tumour.md")
+    results = cy.open_results("course")
+    by_day = results.table("time_course").pivot_table(index="time", columns="measure", values="mean")
+    assert by_day.loc[1, "M"] == pytest.approx(0.3, abs=0.05)
+    assert by_day["G1"].idxmax() == 4
+    assert results.table("comparisons").query("question == 'falls'")["significant"].item()
+
+
+def test_the_notebook_walk_through_finds_what_it_says(follow):
+    markers = follow(DOCS / "walk-throughs" / "notebook.md")["markers"]
+    assert markers.groupby("phase", observed=True)["median"].mean().idxmax() == "S"
+    by_drug = cy.open_results("from-table").samples.groupby("treatment")["G1"].mean()
+    assert by_drug["palbociclib"] > by_drug["DMSO"] + 0.25
+    assert sorted(cy.open_results("joined").samples["well"]) == ["B02", "B08", "C02", "C08"]
+
+
+def test_the_python_examples_run(follow, home):
+    cells = follow(DOCS / "python.md", start=home / "cyclometry-demo")["called"].cells
+    mitotic = (cells["phase"] == "M").groupby(cells["sample"]).mean()
+    assert mitotic["B08"] > 5 * mitotic["B02"] > 0
+
+
+def test_the_python_page_gives_every_public_name_with_its_arguments():
+    page = text(DOCS / "python.md")
+    for name in cy.__all__:
+        if inspect.isfunction(public := getattr(cy, name)):
+            described = re.search(rf"^\| `{name}\((.*?)\)`", page, re.MULTILINE)
+            arguments = re.findall(r"(?:^|, )\**(\w+)", described[1])
+            assert arguments == [each for each in inspect.signature(public).parameters if each != "progress"]
+        else:
+            assert f"`{name}`" in page
+
+
+def test_what_the_python_page_says_that_results_have_exists(small_results):
+    table = text(DOCS / "python.md").partition("| Of `Results` |")[2].partition("\n\n")[0]
+    names = re.findall(r"`\.(\w+)", table)
+    assert len(names) > 10
+    assert [name for name in names if not hasattr(small_results, name)] == []
+
+
+def commands(group=app, chain=()):
+    for name in group:
+        if not name.startswith("-"):
+            if group[name].default_command:
+                yield " ".join([*chain, name]), group[name]
+            else:
+                yield from commands(group[name], (*chain, name))
+
+
+def options(command):
+    arguments = command.assemble_argument_collection()
+    return [each for each in arguments if each.show and each.name.startswith("--")]
+
+
+def test_the_settings_page_has_every_command_and_option_and_no_other():
+    page = text(DOCS / "settings.md")
+    assert [name for name, _ in commands() if not re.search(rf"`(cyclometry )?{name}[ `]", page)] == []
+    offered = [set(option.names) for _, command in commands() for option in options(command)]
+    described = set(re.findall(r"--[a-z][\w-]*", page)) - {"--help", "--version"}
+    assert [names for names in offered if not names & described] == []
+    assert described - set.union(*offered) == set()
+
+
+def test_each_setting_is_described_with_its_option_and_the_same_choices():
+    table = text(DOCS / "settings.md").partition("| Setting |")[2].partition("\n\n")[0]
+    rows = dict(re.findall(r"^\| `(\w+)` \|(.*)", table, re.MULTILINE))
+    assert rows.keys() == Settings.model_fields.keys()
+    for option in options(app["run"]):
+        if (name := option.field_info.name) in rows:
+            assert any(f"`{spelling}" in rows[name] for spelling in option.names), name
+            kind = Settings.model_fields[name].annotation
+            choices = {
+                each for part in (kind, *get_args(kind)) for each in get_args(part) if type(each) is str
+            }
+            assert choices == set(option.get_choices() or ()), name
+            assert all(f"`{choice}`" in rows[name] for choice in choices), name
+
+
+@every_page
+def test_every_command_on_a_page_is_one_that_the_parser_takes(page):
+    blocks = "".join(code for _, code in FENCED.findall(text(page))).replace("\\\n", " ")
+    whole = re.findall(r"^cyclometry (.+)", blocks, re.MULTILINE)
+    mentioned = re.findall(r"`cyclometry ([^`]+)`", FENCED.sub("", text(page)))
+    refused = []
+    for command in (*whole, *mentioned):
+        words = shlex.split(re.sub(r"\[(--.*?)\]", r"\1", command), comments=True)
+        try:
+            app.parse_args(words, exit_on_error=False, print_error=False)
+        except CycloptsError as error:
+            # A sentence may name a command without its arguments.
+            if command in whole or not isinstance(error, MissingArgumentError):
+                refused.append(f"{command}: {error}")
+    assert refused == []
+
+
+@every_page
 def test_links_lead_somewhere(page):
     broken = []
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):
         path = page.parent / target if target else page
         if not path.exists():
             broken.append(target)
         elif anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
-            if anchor not in [
-                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
-            ]:
+            headings = re.findall(r"^#+ (.*)", text(path), re.MULTILINE)
+            if anchor not in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]:
                 broken.append(f"{target}#{anchor}")
     assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in text(README)] == []
+
+
+@pytest.mark.parametrize("page", [DOCS / "methods.md", ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+def test_the_source_files_that_a_page_names_exist(page):
+    names = re.findall(r"`([\w/*]+\.py)`", text(page))
+    assert names
+    assert [name for name in names if not any((ROOT / "src" / "cyclometry").rglob(name))] == []

@@ -23,7 +23,7 @@ def run(
         inputs: Image files, or folders of them.
         out: The results folder.
         settings: A TOML file of settings. Options given here go over it.
-        workers: How many fields are analysed at once. By default, one per core.
+        workers: How many cores are used; all by default.
         scheduler: The address of a Dask scheduler, whose workers then analyse the fields.
     """
     from cyclometry.cli.terminal import TerminalProgress, print_summary
