@@ -1,5 +1,6 @@
 """The command. It parses and prints; the analysis is in the layers below."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 
@@ -57,4 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def console_script() -> None:
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        # Under a bare C locale, names with µ or é cannot become text, and only a starting Python can be told otherwise.
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
     sys.exit(main())
