@@ -21,7 +21,7 @@ import psutil
 import cyclometry
 from benchmarks import datasets
 from benchmarks.printing import print_table
-from benchmarks.scale import write_plate
+from benchmarks.speed.images import MARKED
 from cyclometry.classification.calls import classify
 from cyclometry.classification.gates import Overrides
 from cyclometry.pipeline.planning import plan_run
@@ -46,7 +46,8 @@ _GATES = {
 
 def write_screen(work, wells):
     """The plate's few distinct fields are analysed once, and their results linked as their images are."""
-    plate = write_plate(work / "plate", wells, sites=7)
+    work.mkdir(parents=True, exist_ok=True)
+    plate = MARKED.write_plate(None, work / "plate", 7 * wells, sites=7)
     few = cyclometry.run(plate, work / "few", wells=("A01", "A02"))
     donors = {Path(field.files).stat().st_ino: field for field in few.record.fields}
     settings, folder = few.record.settings.model_copy(update={"wells": ()}), work / "results"
