@@ -153,8 +153,8 @@ def test_tiles_leave_no_seams(monkeypatch):
     plane = simulate_scene((400, 400), cells=250, arrangement="sheet", seed=6)
     deep = simulate_scene((44, 288, 96), cells=200, seed=6)
     whole = [outlines_of(plane), outlines_of(deep)]
-    monkeypatch.setattr(network_maps, "_PLANE_TILE", (1, 240, 240))
-    monkeypatch.setattr(network_maps, "_STACK_TILE", (30, 192, 192))
+    monkeypatch.setattr(network_maps, "_PLANE_TILE_PIXELS", 240 * 240)
+    monkeypatch.setattr(network_maps, "_STACK_TILE_PIXELS", 28 * 176 * 96)
     for scene, labels in zip((plane, deep), whole, strict=True):
         assert f1(labels, outlines_of(scene), 0.9) > 0.99
 

@@ -34,7 +34,7 @@ def control_group_limits(root: Path) -> list[int]:
     """Linux's memory limits on this process's control group and on each group above it."""
     membership = root / "proc/self/cgroup"
     limits = []
-    for line in membership.read_text().splitlines() if membership.exists() else ():
+    for line in membership.read_text(encoding="utf-8").splitlines() if membership.exists() else ():
         _, controllers, group = line.split(":", 2)
         if controllers not in ("", "memory"):
             continue
@@ -42,7 +42,7 @@ def control_group_limits(root: Path) -> list[int]:
         own = Path(group.lstrip("/"))
         for folder in (own, *own.parents):
             path = root / "sys/fs/cgroup" / controllers / folder / name
-            if path.exists() and (limit := path.read_text().strip()).isdecimal():
+            if path.exists() and (limit := path.read_text(encoding="utf-8").strip()).isdecimal():
                 limits.append(int(limit))
     return limits
 

@@ -147,9 +147,7 @@ def _cluster(address: str) -> Iterator[Workers]:
     try:
         import distributed
     except ImportError as error:
-        raise SettingsError(
-            '--scheduler needs Dask. In the cyclometry checkout, run: pip install ".[dask]"'
-        ) from error
+        raise SettingsError("--scheduler needs Dask. Install it with: pip install distributed") from error
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

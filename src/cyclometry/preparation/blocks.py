@@ -1,5 +1,6 @@
 """Cutting a field that is too large for memory into overlapping blocks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 
@@ -23,6 +24,15 @@ class Block:
     def origin(self) -> Values:
         return np.array([part.start for part in self.padded], np.float64)
 
+    @property
+    def core_within(self) -> Region:
+        """The core, as a part of the padded block."""
+        z, y, x = (
+            slice(core.start - padded.start, core.stop - padded.start)
+            for core, padded in zip(self.core, self.padded, strict=True)
+        )
+        return z, y, x
+
     def depth_um(self, positions_um: Values, spacing_um: Spacing) -> Values:
         """How far inside the core each (z, y, x) position in the field is, negative outside it. The field's own
         border is no seam, and does not count."""
@@ -39,9 +49,18 @@ def cut_blocks(
     shape: tuple[int, int, int], spacing_um: Spacing, diameter_um: float, most_voxels: int
 ) -> list[Block]:
     """The cut depends on nothing about the machine, so every machine gives the same rows."""
-    sizes = np.array(shape)
     margins = np.ceil(MARGIN_DIAMETERS * diameter_um / np.array(spacing_um)).astype(int)
-    counts = np.ones(3, int)
+    if blocks := cut_with_margins(shape, margins.tolist(), most_voxels):
+        return blocks
+    raise SettingsError(
+        f"Nuclei of {diameter_um:.3g} µm need blocks of more than {most_voxels / 1e6:.3g} million voxels. "
+        "Raise block_megavoxels in a settings file."
+    )
+
+
+def cut_with_margins(shape: tuple[int, int, int], margins: Sequence[int], most_voxels: int) -> list[Block]:
+    """Few blocks, with little of them spent on margins; or none, if the margins alone are too large."""
+    sizes, counts = np.array(shape), np.ones(3, int)
 
     def padded_sizes() -> Values:
         return np.asarray(np.minimum(np.ceil(sizes / counts) + np.minimum(counts - 1, 2) * margins, sizes))
@@ -49,10 +68,7 @@ def cut_blocks(
     while padded_sizes().prod() > most_voxels:
         cores = sizes / counts / margins
         if cores.max() < 1:
-            raise SettingsError(
-                f"Nuclei of {diameter_um:.3g} µm need blocks of more than {most_voxels / 1e6:.3g} million voxels. "
-                "Raise block_megavoxels in a settings file."
-            )
+            return []
         counts[cores.argmax()] += 1
     edges = [
         np.linspace(0, size, count + 1).round().astype(int).tolist()
@@ -62,7 +78,7 @@ def cut_blocks(
     for spans in product(*(pairwise(axis) for axis in edges)):
         z, y, x = (slice(*span) for span in spans)
         wide_z, wide_y, wide_x = (
-            slice(max(start - int(margin), 0), min(stop + int(margin), size))
+            slice(max(start - margin, 0), min(stop + margin, size))
             for (start, stop), margin, size in zip(spans, margins, shape, strict=True)
         )
         blocks.append(Block((z, y, x), (wide_z, wide_y, wide_x), shape))

@@ -1,13 +1,11 @@
 """Runs a network over an image of any size, at the scale that it was trained for."""
 
-from collections.abc import Iterator
-from itertools import pairwise, product
-
 import numpy as np
 
-from cyclometry.image import FloatImage, Spacing
+from cyclometry.image import FloatImage, Region, Spacing
 from cyclometry.kernels.filters import resample
 from cyclometry.learning.runtime import shipped_network
+from cyclometry.preparation.blocks import cut_with_margins
 from cyclometry.segmentation.network_contrast import even_contrast, noise_of, rounding_noise
 
 WORKING_DIAMETER_PX = 18.0
@@ -29,9 +27,9 @@ _SHALLOW_PLANES = 10
 _ENLARGED_DIAMETER_PX = 16.0
 _MOST_ZOOM = 3.0
 _STRIDE_PX = 16
-_PLANE_TILE = (1, 1280, 1280)
-_STACK_TILE = (48, 384, 384)
-_HALO = (8, 64, 64)
+_PLANE_TILE_PIXELS, _STACK_TILE_PIXELS = 2_000_000, 7_000_000
+_TILE_MARGINS = (5, 3, 3)
+"""In planes and strides."""
 
 
 def _working_shape(shape: tuple[int, ...], spacing_um: Spacing, diameter_um: float) -> tuple[int, int, int]:
@@ -64,31 +62,15 @@ def predict(contrast: FloatImage) -> FloatImage:
     depth, height, width = contrast.shape
     network = shipped_network("nuclei_3d" if depth > 1 else "nuclei_2d")
     padded = np.pad(contrast, [(0, 0), (0, -height % _STRIDE_PX), (0, -width % _STRIDE_PX)])
-    cells = np.empty((depth, height // 2, width // 2, CHANNELS), np.float32)
-    tile = _STACK_TILE if depth > 1 else _PLANE_TILE
-    spans = [
-        _spans(*axis) for axis in zip(padded.shape, tile, _HALO, (1, _STRIDE_PX, _STRIDE_PX), strict=True)
-    ]
-    for along_axes in product(*spans):
-        seen, kept, inner = zip(*along_axes, strict=True)
-        (answer,) = network(np.ascontiguousarray(padded[seen])[:, None])
-        target = cells[_in_cells(kept)]
-        target[:] = answer[_in_cells(inner)][:, : target.shape[1], : target.shape[2]]
-    return cells
+    cells = np.empty((depth, padded.shape[1] // 2, padded.shape[2] // 2, CHANNELS), np.float32)
+    # Tiles are cut in whole strides, so that their answers join without a seam.
+    strides = (depth, padded.shape[1] // _STRIDE_PX, padded.shape[2] // _STRIDE_PX)
+    most_pixels = _STACK_TILE_PIXELS if depth > 1 else _PLANE_TILE_PIXELS
+    for tile in cut_with_margins(strides, _TILE_MARGINS, most_pixels // _STRIDE_PX**2):
+        (answer,) = network(np.ascontiguousarray(padded[_times(tile.padded, _STRIDE_PX)])[:, None])
+        cells[_times(tile.core, _STRIDE_PX // 2)] = answer[_times(tile.core_within, _STRIDE_PX // 2)]
+    return np.ascontiguousarray(cells[:, : height // 2, : width // 2])
 
 
-def _spans(length: int, tile: int, halo: int, stride: int) -> Iterator[tuple[slice, slice, slice]]:
-    """Along one axis: what each tile sees, the part of that which is kept, and that part within the tile.
-
-    Tiles start on the network's stride and overlap by the halo, so their maps join without a seam.
-    """
-    count = 1 if length <= tile else -(-(length - 2 * halo) // (tile - 2 * halo))
-    step = (length - 2 * halo) / count
-    cuts = [0, *(round((halo + index * step) / stride) * stride for index in range(1, count)), length]
-    for start, stop in pairwise(cuts):
-        first = max(start - halo, 0)
-        yield slice(first, stop + halo), slice(start, stop), slice(start - first, stop - first)
-
-
-def _in_cells(region: tuple[slice, ...]) -> tuple[slice, ...]:
-    return region[0], *(slice(span.start // 2, span.stop // 2) for span in region[1:])
+def _times(region: Region, factor: int) -> tuple[slice, ...]:
+    return region[0], *(slice(span.start * factor, span.stop * factor) for span in region[1:])
