@@ -14,8 +14,8 @@ from cyclometry.statistics.markers import summarise_markers
 from cyclometry.vocabulary import Phase
 
 
-def summary(cells, *rest):
-    return summarise(classify(cells), *rest).set_index("sample")
+def summary(cells):
+    return summarise(classify(cells)).set_index("sample")
 
 
 @given(st.integers(0, 500), st.integers(1, 500))
@@ -45,7 +45,8 @@ def test_zero_cells_is_a_result_and_a_failed_field_is_not_a_zero():
     fields = pd.DataFrame(
         {"sample": ["control", "control", "empty", "lost"], "problem": [None, "cut short", None, "cut short"]}
     )
-    table = summary(simulate_cells(), None, fields)
+    sheet = fields[["sample"]].drop_duplicates()
+    table = summarise(classify(simulate_cells(), sheet), fields).set_index("sample")
     assert table["verdict"].tolist() == ["check", "failed", "failed"]
     assert table.loc["control", "reasons"] == "1 of 2 fields could not be analysed (cut short)"
     assert (table.loc["empty", "cells"], table.loc["empty", "reasons"]) == (0, "too few cells (0)")
@@ -55,7 +56,7 @@ def test_zero_cells_is_a_result_and_a_failed_field_is_not_a_zero():
 
 def test_the_sheet_s_columns_are_carried_and_never_overwrite_results():
     sheet = pd.DataFrame({"sample": ["unseen", "control"], "dose": [1.0, 0.0], "cells": ["HeLa", "HeLa"]})
-    table = summarise(classify(simulate_cells(), sheet), sheet)
+    table = summarise(classify(simulate_cells(), sheet))
     assert table[["sample", "dose", "sheet_cells", "cells"]].values.tolist() == [
         ["unseen", 1.0, "HeLa", 0],
         ["control", 0.0, "HeLa", 2000],
@@ -101,11 +102,11 @@ def test_the_model_follows_a_synchronous_wave_and_its_curves_add_up():
     model = fit_histograms(
         classify(simulate_cells(control=CYCLING, wave={"G1": 0.2, "stalled S": 0.7, "G2": 0.1}))
     )
-    curves = model.curves("wave")
+    observed, parts = model.observed[1], model.parts[1]
     assert model.fractions.loc["wave", "S"] == pytest.approx(0.7, abs=0.04)
     assert model.fractions.loc["wave", "misfit"] < 0.05
-    assert curves["fitted"].sum() == pytest.approx(curves["observed"].sum(), rel=0.01)
-    assert curves.loc[curves["S"].idxmax(), "dna_content"] == pytest.approx(2.9, abs=0.15)
+    assert parts.sum() == pytest.approx(observed.sum(), rel=0.01)
+    assert model.dna_content[parts[1].argmax()] == pytest.approx(2.9, abs=0.15)
 
 
 def test_a_further_channel_is_summarised_by_phase():

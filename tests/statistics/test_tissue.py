@@ -4,6 +4,7 @@ import pytest
 
 from cyclometry.classification.calls import classify
 from cyclometry.classification.gates import Overrides
+from cyclometry.statistics.phenotypes import summarise_phenotypes
 from cyclometry.statistics.tissue import Extent, summarise_tissue
 
 EXTENT = Extent(np.full(81, 256.0**2), z_step_um=2, diameter_um=10)
@@ -19,7 +20,8 @@ def stack(name, per_80_um, top=0, bottom=160, contrast=50):
 
 def densities(*stacks, overrides=None):
     rows = pd.concat(stacks)
-    return summarise_tissue(classify(rows, overrides=overrides), dict.fromkeys(rows["field"], EXTENT))
+    called = classify(rows, overrides=overrides)
+    return pd.DataFrame(summarise_tissue(called, dict.fromkeys(rows["field"], EXTENT)))
 
 
 def test_density_does_not_depend_on_empty_planes_above_and_below_the_tissue():
@@ -46,4 +48,4 @@ def test_phenotypes_are_shares_of_the_cells_that_could_be_judged():
     called.cells["misaligned"] = [1, 1, 0, 0] + [np.nan] * 4
     called.cells["touches_z"] = np.arange(8) == 3
     called.cells["multinucleated"] = [np.nan] * 4 + [1, 0, 0, 1]
-    assert summarise_tissue(called, {}).iloc[0].tolist() == pytest.approx([2 / 3, 3, 1 / 3, 3])
+    assert np.ravel(list(summarise_phenotypes(called).values())) == pytest.approx([2 / 3, 3, 1 / 3, 3])

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from cyclometry.classification.bunching import are_bunched
 from cyclometry.classification.experiment import Floats, Rows
-from cyclometry.classification.histograms import Density
+from cyclometry.classification.histograms import Density, gaussian
 
 CONTROLS = "the controls"
 DRIFT_BOUND = float(np.log2(1.25))
@@ -201,7 +200,10 @@ def follow_drift(offsets: Floats, sample: Rows, samples: int, spacing: float, cv
     cells = counts.sum(axis=1, keepdims=True)
     sigma = np.clip(0.8 * cv / np.log(2), 0.05, 0.14) / _STEP
     # Less a broader blur, so that a sharp peak outweighs a taller hump of S-phase cells.
-    sharp = gaussian_filter1d(counts, sigma) - 0.6 * gaussian_filter1d(counts, 2.5 * sigma)
+    narrow, broad = gaussian(sigma), gaussian(2.5 * sigma)
+    kernel = np.pad(narrow, (len(broad) - len(narrow)) // 2) - 0.6 * broad
+    padded = np.pad(counts, [(0, 0), (len(kernel) // 2,) * 2], "symmetric")
+    sharp = np.array([np.convolve(row, kernel, "valid") for row in padded])
     sharp = np.maximum(sharp, 0) / np.maximum(cells, 1)
 
     shifts = np.arange(-round(_SEARCHED / _STEP), round(_SEARCHED / _STEP) + 1)

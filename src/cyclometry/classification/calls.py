@@ -102,7 +102,7 @@ def classify(
 
     by_phase = partial(pd.DataFrame, index=experiment.sample_names, columns=[phase.value for phase in PHASES])
     return Called(
-        cells=cells.assign(dna_content=content.values, **experiment.derived, **calls.columns()),
+        cells=_with_columns(cells, {"dna_content": content.values, **experiment.derived, **calls.columns()}),
         gates=experiment.gates.gates,
         notes=list(dict.fromkeys(experiment.notes)),
         concerns=experiment.concerns,
@@ -113,6 +113,12 @@ def classify(
         gate_shift=by_phase(shift),
         unseen_stages=frozenset(calls.unseen_stages),
     )
+
+
+def _with_columns(cells: pd.DataFrame, columns: dict[str, object]) -> pd.DataFrame:
+    """As `assign`, which is slow for many columns."""
+    added = pd.DataFrame(columns, index=cells.index, copy=False)
+    return pd.concat([cells.drop(columns=list(columns), errors="ignore"), added], axis=1)
 
 
 def _assays(experiment: Experiment, fucci: Sensor | None, plain_tree: bool) -> tuple[Assay, ...]:

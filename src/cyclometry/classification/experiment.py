@@ -67,10 +67,12 @@ class Experiment:
         """The first of these measurements that the table has, with NaN where it is missing."""
         for name in names:
             if name in self.cells:
-                if not pd.api.types.is_numeric_dtype(self.cells[name]) and len(self):
+                column = self.cells[name]
+                if not pd.api.types.is_numeric_dtype(column) and len(self):
                     raise InputError(f"The column {name} holds text, and numbers are needed.")
-                values = self.cells[name].to_numpy(np.float32, na_value=np.nan)
-                return np.where(np.isinf(values), np.float32(np.nan), values)
+                values = column.to_numpy(np.float32, copy=True)
+                values[np.isinf(values)] = np.nan
+                return values
         return None
 
     def is_true(self, name: str) -> Mask:
@@ -154,12 +156,16 @@ def _number_samples(cells: pd.DataFrame, sheet: pd.DataFrame | None) -> tuple[Ro
 
 
 def _batches(samples: pd.DataFrame) -> list[Batch]:
-    names = pd.Series("", index=samples.index, dtype=str)
-    for column in BATCH_COLUMNS:
-        if column in samples and samples[column].nunique(dropna=False) > 1:
-            names += f", {column.replace('_', ' ')} " + samples[column].astype(str).fillna("unnamed")
+    told = [
+        [f"{column.replace('_', ' ')} {'unnamed' if pd.isna(value) else value}" for value in samples[column]]
+        for column in BATCH_COLUMNS
+        if column in samples
+    ]
+    members: dict[str, list[int]] = {}
+    differing = [words for words in told if len(set(words)) > 1]
+    for sample in range(len(samples)):
+        members.setdefault(", ".join(words[sample] for words in differing) or EVERYWHERE, []).append(sample)
     control = np.zeros(len(samples), bool)
     if "control" in samples:
         control = samples["control"].isin([True]).to_numpy()
-    members = {name: np.flatnonzero(names == name) for name in names.unique()}
-    return [Batch(name[2:] or EVERYWHERE, rows, rows[control[rows]]) for name, rows in members.items()]
+    return [Batch(name, np.array(rows), np.array(rows)[control[rows]]) for name, rows in members.items()]

@@ -3,11 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from cyclometry.classification.experiment import Floats
 
-HALF_WIDTH_IN_SDS = float(np.sqrt(2 * np.log(2)))
+
+def gaussian(sigma: float) -> Floats:
+    """The weights of a blur, out to four SDs."""
+    reach = int(4 * sigma + 0.5)
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+    return np.asarray(weights / weights.sum())
+
+
+_SMOOTHING = gaussian(4)
+_HALF_WIDTH_IN_SDS = float(np.sqrt(2 * np.log(2)))
 
 
 @dataclass(frozen=True)
@@ -24,7 +32,7 @@ class Density:
         bins = int((high - low) / step) + 1
         places = (values[(values >= low) & (values <= high)] - low) / step
         counts = np.bincount(np.minimum(places.astype(np.intp), bins - 1), minlength=bins)
-        height = gaussian_filter1d(counts.astype(float), 4, mode="constant")
+        height = np.convolve(counts, _SMOOTHING)[len(_SMOOTHING) // 2 :][:bins]
         return cls(low + step * (np.arange(bins) + 0.5), height, bandwidth)
 
     def index(self, x: float) -> int:
@@ -62,7 +70,7 @@ class Density:
             flank = np.append(flank, 0.0)
             beyond = int(np.argmax(flank < half))
             bins = beyond - (half - flank[beyond]) / (flank[beyond - 1] - flank[beyond])
-            smoothed = bins / 4 / HALF_WIDTH_IN_SDS
+            smoothed = bins / 4 / _HALF_WIDTH_IN_SDS
             found.append(self.bandwidth * float(np.sqrt(max(smoothed**2 - 1, 0.1))))
         return found[0], found[1]
 

@@ -109,7 +109,7 @@ def write_answers(
     called, extents = call_rows(record, design, rows)
     fields = _field_table(record)
     fields["sample"] = fields["field"].map(layout.sample_of)
-    tables = answer_tables(called, rows.columns, record, layout.samples, fields, extents)
+    tables = answer_tables(called, rows.columns, record, fields, extents)
     results = Results(folder, record)
     results.cells, results.samples, results.gates = tables[CELLS], tables[SAMPLES], called.gates
     results.features = rows

@@ -1,5 +1,6 @@
 """From the calls to the tables of a results folder."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -14,8 +15,7 @@ from cyclometry.statistics.fractions import summarise
 from cyclometry.statistics.histogram_model import PARTS, HistogramModel, fit_histograms
 from cyclometry.statistics.markers import summarise_markers
 from cyclometry.statistics.phenotypes import summarise_phenotypes
-from cyclometry.statistics.readouts import counted_fields
-from cyclometry.statistics.tissue import Extent, profile_depth, summarise_tissue
+from cyclometry.statistics.tissue import UNSEEN, Extent, profile_depth, summarise_tissue
 
 _LEADING = (
     "sample",
@@ -44,25 +44,23 @@ _MAIN = (
     *("misalignment", "pairing", "envelope_ratio", "misaligned_score", "lobed_score"),
 )
 _MAIN_PER_CHANNEL = ("total", "mean", "median", "ring_median")
-_LAST = ["verdict", "reasons"]
 
 
 def answer_tables(
     called: Called,
     measured: pd.Index,
     record: RunRecord,
-    sheet: pd.DataFrame,
     fields: pd.DataFrame,
     extents: Mapping[str, Extent],
 ) -> dict[str, pd.DataFrame]:
     """By name, those that have anything to say. `measured` are the columns that the rows had before the calls."""
-    model = fit_histograms(called) if called.peaks["two_n"].notna().any() else None
-    samples = summarise(called, sheet, fields, model)
-    # In tumours multinucleation is of G1 cells only, and that takes the place of the general share.
-    tissue = summarise_phenotypes(called).assign(**summarise_tissue(called, extents))
-    samples = samples.rename(columns={name: f"sheet_{name}" for name in tissue}).join(tissue, on="sample")
-    samples["fields"] = samples["sample"].map(counted_fields(called.cells, fields))
-    samples = samples[[*samples.columns.drop(_LAST), *_LAST]]
+    model = fit_histograms(called)
+    more = {
+        **summarise_phenotypes(called),
+        **summarise_tissue(called, extents),
+        "fields": _counted_fields(called, fields),
+    }
+    samples = summarise(called, fields, model, more)
     further = {
         HISTOGRAMS: _histograms(called, model) if model else None,
         MARKERS: summarise_markers(called),
@@ -74,6 +72,15 @@ def answer_tables(
         SAMPLES: samples,
         **{name: table for name, table in further.items() if table is not None and len(table)},
     }
+
+
+def _counted_fields(called: Called, fields: pd.DataFrame) -> list[int]:
+    """By sample, the fields that were analysed and not left out."""
+    unseen = called.cells["excluded"].isin(UNSEEN).to_numpy()
+    left_out = set(called.cells["field"].array[unseen].unique())
+    analysed = zip(fields["field"], fields["sample"], fields["problem"], strict=True)
+    counts = Counter(sample for field, sample, problem in analysed if not problem and field not in left_out)
+    return [counts[name] for name in called.samples["sample"]]
 
 
 def _main_columns(cells: pd.DataFrame, measured: pd.Index, record: RunRecord) -> pd.DataFrame:

@@ -6,17 +6,29 @@ from numpy.typing import NDArray
 
 from cyclometry.classification.calls import Called
 
+Counts = NDArray[np.intp]
+
 
 def counted_rows(cells: pd.DataFrame) -> NDArray[np.bool_]:
     """One row for each cell that enters the fractions, of a whole table as `classify` returned it."""
     stands_for_cell = cells["cell"].to_numpy() == np.arange(1, len(cells) + 1)
-    return np.asarray(stands_for_cell & cells["excluded"].isna().to_numpy())
+    return np.asarray(stands_for_cell & pd.isna(cells["excluded"].array))
 
 
-def tally(called: Called, column: str, where: NDArray[np.bool_]) -> pd.DataFrame:
-    """How many of the rows in `where` have each value of a categorical column, by sample."""
-    values = called.cells[column].cat
+def count(called: Called, where: NDArray[np.bool_]) -> Counts:
+    """How many of the rows in `where` each sample has."""
+    return np.bincount(called.sample_numbers[where], minlength=len(called.samples))
+
+
+def tally(called: Called, column: str, where: NDArray[np.bool_]) -> dict[str, Counts]:
+    """For each value of a categorical column, how many of the rows in `where` have it, by sample."""
+    values = pd.Categorical(called.cells[column])
     width = len(values.categories) + 1
-    slots = called.sample_numbers * width + np.where(where, values.codes.to_numpy() + 1, 0)
+    slots = called.sample_numbers * width + np.where(where, values.codes + 1, 0)
     counts = np.bincount(slots, minlength=len(called.samples) * width).reshape(-1, width)
-    return pd.DataFrame(counts[:, 1:], columns=values.categories)
+    return dict(zip(values.categories.tolist(), counts.T[1:], strict=True))
+
+
+def share(hits: NDArray[np.number], total: NDArray[np.number]) -> NDArray[np.float64]:
+    """NaN where there is nothing to take a share of."""
+    return np.asarray(hits / np.where(total > 0, total, np.nan))

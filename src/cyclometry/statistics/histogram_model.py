@@ -35,6 +35,7 @@ _G1, _POLYNOMIAL, _WAVE, _G2, _STRAY = 0, slice(1, 4), 4, 5, slice(6, 8)
 # DNA is copied fastest in mid S, so EdU-positive cells gather at its two ends.
 _USUAL_S = 20 * np.array([0.42, 0.16, 0.42])
 _SPACING_PRIOR = 5
+_ROUNDS = 14
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,6 @@ class HistogramModel:
         """The centres of the bins, in N."""
         return np.exp(_CENTRES)
 
-    def curves(self, sample: str) -> pd.DataFrame:
-        """Cells per bin against dna_content: observed, fitted, and each part. The bins are even in log."""
-        number = self.fractions.index.tolist().index(sample)
-        parts = self.parts[number]
-        curves = {"observed": self.observed[number], "fitted": parts.sum(axis=0)}
-        return pd.DataFrame(
-            {"dna_content": self.dna_content, **curves, **dict(zip(PARTS, parts, strict=False))}
-        )
-
 
 @dataclass(frozen=True)
 class _Fit:
@@ -76,10 +68,8 @@ class _Fit:
 
     def distances(self) -> Floats:
         """From each spike to each bin, in widths."""
-        places = self.g1[:, None] + self.spacing[:, None] * _ALONG
-        return (_CENTRES - places.astype(np.float32)[:, :, None]) / self.width.astype(np.float32)[
-            :, None, None
-        ]
+        places = (self.g1[:, None] + self.spacing[:, None] * _ALONG).astype(np.float32)
+        return (_CENTRES - places[:, :, None]) / self.width[:, None, None].astype(np.float32)
 
     def recipes(self) -> Floats:
         """The share of each spike in each component."""
@@ -99,7 +89,10 @@ class _Fit:
         return self.cells[:, :, None] * self.shapes(_spikes(self.distances())[0])
 
 
-def fit_histograms(called: Called) -> HistogramModel:
+def fit_histograms(called: Called) -> HistogramModel | None:
+    """None where no sample has ploidy."""
+    if called.peaks["two_n"].isna().all():
+        return None
     cells = called.cells
     rows = counted_rows(cells) & (cells["phase"] != Phase.DEAD).to_numpy()
     content = cells["dna_content"].to_numpy()
@@ -116,24 +109,22 @@ def fit_histograms(called: Called) -> HistogramModel:
         parts[enough] = _fit_parts(observed[enough].astype(float))
     cycling = parts[:, : len(PARTS)].sum(axis=2)
     cycling[cycling.sum(axis=1) < 1] = np.nan  # All were taken for debris or clumps.
-    fractions = pd.DataFrame(_summing_to_one(cycling), index=called.peaks.index, columns=list(PARTS))
     fitted = parts.sum(axis=1)
     beyond_chance = np.abs(observed - fitted).sum(axis=1) - np.sqrt(2 / np.pi * fitted).sum(axis=1)
-    fractions["misfit"] = np.maximum(beyond_chance, 0) / (2 * np.maximum(observed.sum(axis=1), 1))
+    misfit = np.maximum(beyond_chance, 0) / (2 * np.maximum(observed.sum(axis=1), 1))
+    values = np.column_stack([_summing_to_one(cycling), misfit])
+    fractions = pd.DataFrame(values, index=called.peaks.index, columns=[*PARTS, "misfit"])
     return HistogramModel(fractions, observed.astype(float), parts)
 
 
 def _fit_parts(observed: Floats) -> Floats:
     """Cells per bin in G1, S, G2/M and neither, by sample."""
-    ones, total = np.ones(len(observed)), observed.sum(axis=1)
-    shares = np.array([0.5, 0.08, 0.08, 0.08, 0, 0.22, 0.02, 0.02])
-    start = _Fit(
-        np.log(2) * ones, np.log(2) * ones, 0.07 * ones, 0.5 * ones, 0.2 * ones, total[:, None] * shares
-    )
-    plain = _improve(start, observed, rounds=14)
-    shares[_WAVE] = 0.1
-    waved = _improve(replace(start, cells=total[:, None] * shares), observed, rounds=14)
-    without, with_wave = plain.components(), waved.components()
+    # Each sample is fitted twice, side by side: without the wave, and with it.
+    ones, total = np.ones(2 * len(observed)), observed.sum(axis=1)
+    shares = np.array([[0.5, 0.08, 0.08, 0.08, wave, 0.22, 0.02, 0.02] for wave in (0, 0.1)])
+    cells = np.concatenate(total[:, None] * shares[:, None])
+    start = _Fit(np.log(2) * ones, np.log(2) * ones, 0.07 * ones, 0.5 * ones, 0.2 * ones, cells)
+    without, with_wave = np.split(_improve(start, np.tile(observed, (2, 1))).components(), 2)
     gain = (observed * np.log((with_wave.sum(axis=1) + 1e-9) / (without.sum(axis=1) + 1e-9))).sum(axis=1)
     # The information criterion for three more parameters; and in large samples, more than a trifle.
     earned = gain > np.maximum(1.5 * np.log(total), 0.01 * total)
@@ -142,8 +133,8 @@ def _fit_parts(observed: Floats) -> Floats:
     return np.stack([best[:, _G1], s_phase, best[:, _G2], best[:, _STRAY].sum(axis=1)], axis=1)
 
 
-def _improve(fit: _Fit, observed: Floats, rounds: int) -> _Fit:
-    for _ in range(rounds):
+def _improve(fit: _Fit, observed: Floats) -> _Fit:
+    for _ in range(_ROUNDS):
         distances = fit.distances()
         spikes, trust = _spikes(distances)
         shapes = fit.shapes(spikes)

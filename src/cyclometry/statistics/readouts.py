@@ -7,7 +7,7 @@ import pandas as pd
 
 from cyclometry.statistics.dunnett import Numbers
 from cyclometry.statistics.verdicts import FAILS_BELOW_CELLS
-from cyclometry.vocabulary import Exclusion, Phase, Stage
+from cyclometry.vocabulary import Phase, Stage
 
 CELL_NUMBER, DENSITY = "cell number", "density"
 CYCLE = (Phase.G1, Phase.G1_S, Phase.S, Phase.S_G2, Phase.G2, Phase.G2_M, Phase.S_G2_M, Phase.M)
@@ -46,13 +46,6 @@ class Readout:
             return np.sqrt(self.values), np.where(self.counted > 0, self.values / counted, 0) / 4
         share = (self.values * counted + 1) / (counted + 2)
         return self.values, share * (1 - share) / counted
-
-
-def counted_fields(cells: pd.DataFrame, fields: pd.DataFrame) -> "pd.Series[int]":
-    """By sample, the fields that were analysed and not left out. `fields` has field, sample and problem."""
-    left_out = cells.loc[cells["excluded"].isin([Exclusion.BLURRED, Exclusion.USER]), "field"].unique()
-    counts = fields["problem"].isna() & ~fields["field"].isin(list(left_out))
-    return counts.astype(int).groupby(fields["sample"]).sum()
 
 
 def measured_columns(samples: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""What a tumour or spheroid adds to a sample's fractions: density, drug phenotypes, and profiles in depth."""
+"""What a tumour or spheroid adds to a sample's fractions: density, and profiles in depth."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,16 +8,17 @@ import pandas as pd
 
 from cyclometry.classification.calls import Called
 from cyclometry.image import Values
-from cyclometry.statistics.counting import counted_rows, tally
+from cyclometry.statistics.counting import counted_rows, share, tally
 from cyclometry.vocabulary import Exclusion, Phase
 
 DENSITY_VOLUME_UM3 = 256 * 256 * 80
 """Density is in cells per this volume, as in Chittajallu et al. 2015."""
-BANDS = {"depth": ("z_um", 20.0), "surface": ("surface_um", 10.0)}
+_BANDS = {"depth": ("z_um", 20.0), "surface": ("surface_um", 10.0)}
 """For each profile, its column and the width of its bands in micrometres."""
 _CHANCE_GAP = 7.0
 """An empty end of a stack holds no tissue if it should have held this many nuclei."""
-_UNSEEN = (Exclusion.BLURRED, Exclusion.USER)
+UNSEEN = (Exclusion.BLURRED, Exclusion.USER)
+"""These leave out whole fields."""
 
 
 @dataclass(frozen=True)
@@ -30,60 +31,45 @@ class Extent:
     diameter_um: float
 
 
-def summarise_tissue(called: Called, extents: Mapping[str, Extent]) -> pd.DataFrame:
-    """Further columns for samples.csv, indexed by sample. `extents` is by field."""
-    cells, counted = called.cells, counted_rows(called.cells)
-    names = pd.Index(called.samples["sample"], name="sample")
-    table = pd.DataFrame(index=names)
-    if extents:
-        table = table.join(_densities(called, extents))
-    if "volume_um3" in cells or "geminin_over_gate" in cells:
-        # A ball of chromosomes that the stack cuts through looks like a plate, and a cell can lose a nucleus.
-        whole = ~cells["touches_z"].to_numpy(bool, na_value=False) if "touches_z" in cells else True
-        for column, phase in (("misaligned", Phase.M), ("multinucleated", Phase.G1)):
-            if column in cells:
-                values = cells[column].to_numpy(float, na_value=np.nan)
-                judged = counted & whole & (cells["phase"] == phase).to_numpy() & ~np.isnan(values)
-                total = np.bincount(called.sample_numbers[judged], minlength=len(names))
-                hits = np.bincount(called.sample_numbers[judged], values[judged], len(names))
-                table[column], table[f"{column}_of"] = hits / np.where(total > 0, total, np.nan), total
-    if "state" in cells and "state_confidence" in cells:
-        counts = tally(called, "state", counted).set_axis(names)
-        table = table.join(counts.div(counts.sum(axis=1), axis=0).add_prefix("state_"))
-    return table
+def summarise_tissue(called: Called, extents: Mapping[str, Extent]) -> dict[str, Values]:
+    """Further columns for samples.csv. `extents` is by field."""
+    columns = _densities(called, extents) if extents else {}
+    if "state" in called.cells and "state_confidence" in called.cells:
+        counts = tally(called, "state", counted_rows(called.cells))
+        total = np.sum(list(counts.values()), axis=0)
+        columns |= {f"state_{state}": share(hits, total) for state, hits in counts.items()}
+    return columns
 
 
-def _densities(called: Called, extents: Mapping[str, Extent]) -> pd.DataFrame:
+def _densities(called: Called, extents: Mapping[str, Extent]) -> dict[str, Values]:
     cells, counted = called.cells, counted_rows(called.cells)
     depth = cells["z_um"].to_numpy(float)
     visible_to = (
         cells["visible_to_um"].to_numpy() if "visible_to_um" in cells else np.full(len(cells), np.inf)
     )
-    unseen = cells["excluded"].isin(_UNSEEN).to_numpy()
+    unseen = cells["excluded"].isin(UNSEEN).to_numpy()
     nuclei = ~cells["excluded"].isin([Exclusion.DEBRIS, Exclusion.FRAGMENT]).to_numpy()
     alive = counted & (cells["phase"] != Phase.DEAD).to_numpy()
-    fields = []
+    found, size, depth_sum, stacks = np.zeros((4, len(called.samples)))
     # A field with no rows is left out: an empty stack cannot be told from one that shows nothing.
     for field, rows in cells.groupby("field", observed=True).indices.items():
         extent = extents.get(str(field))
         if extent is None or unseen[rows].mean() > 0.5 or visible_to[rows[0]] < 0 or not nuclei[rows].any():
             continue
-        sample = called.samples["sample"].iloc[called.sample_numbers[rows[0]]]
+        sample, inside = called.sample_numbers[rows[0]], alive[rows]
         if len(extent.areas_um2) == 1:
-            fields.append((sample, alive[rows].sum(), extent.areas_um2[0], np.nan))
-            continue
-        top, bottom = _slab_um(depth[rows][nuclei[rows]], float(visible_to[rows[0]]), extent)
-        faces = (np.arange(len(extent.areas_um2) + 1) - 0.5) * extent.z_step_um
-        volume = extent.areas_um2 @ np.diff(faces.clip(top, bottom))
-        inside = alive[rows] & (depth[rows] >= top) & (depth[rows] < bottom)
-        fields.append((sample, inside.sum(), volume, bottom - top))
-    by_sample = pd.DataFrame(fields, columns=["sample", "cells", "size", "depth"]).groupby("sample")
-    size = by_sample["size"].sum().astype(float)
-    per_size = by_sample["cells"].sum().astype(float) / size.where(size > 0)
+            size[sample] += extent.areas_um2[0]
+        else:
+            top, bottom = _slab_um(depth[rows][nuclei[rows]], float(visible_to[rows[0]]), extent)
+            faces = (np.arange(len(extent.areas_um2) + 1) - 0.5) * extent.z_step_um
+            size[sample] += extent.areas_um2 @ np.diff(faces.clip(top, bottom))
+            inside &= (depth[rows] >= top) & (depth[rows] < bottom)
+            depth_sum[sample] += bottom - top
+            stacks[sample] += 1
+        found[sample] += inside.sum()
     if all(len(extent.areas_um2) == 1 for extent in extents.values()):
-        return pd.DataFrame({"cells_per_mm2": per_size * 1e6})
-    usable_depth = by_sample["depth"].mean().astype(float)
-    return pd.DataFrame({"density": per_size * DENSITY_VOLUME_UM3, "usable_depth_um": usable_depth})
+        return {"cells_per_mm2": share(found, size) * 1e6}
+    return {"density": share(found, size) * DENSITY_VOLUME_UM3, "usable_depth_um": share(depth_sum, stacks)}
 
 
 def _slab_um(depths: Values, visible_to_um: float, extent: Extent) -> tuple[float, float]:
@@ -112,16 +98,28 @@ def profile_depth(called: Called) -> pd.DataFrame | None:
     if "visible_to_um" not in called.cells:
         return None
     counted = counted_rows(called.cells)
-    cells = called.cells.loc[counted]
-    samples = called.samples["sample"].to_numpy()[called.sample_numbers[counted]]
-    phases = cells["phase"].cat.remove_unused_categories().array
+    names = called.samples["sample"].to_numpy(object)
+    called_as = pd.Categorical(called.cells["phase"])[counted].remove_unused_categories()
+    phases = called_as.categories.to_numpy(object)
     profiles = []
-    for axis, (column, width) in BANDS.items():
-        if column in cells:
-            middles = (cells[column].to_numpy(float) // width + 0.5) * width
-            rows = pd.DataFrame({"sample": samples, "axis": axis, "depth_um": middles, "phase": phases})
-            counts = rows.groupby(list(rows.columns), observed=True).size().unstack(fill_value=0).stack()
-            profiles.append(counts.reset_index().set_axis([*rows.columns, "cells"], axis=1))
-    table = pd.concat(profiles, ignore_index=True)
-    in_band = table.groupby(["sample", "axis", "depth_um"])["cells"].transform("sum")
-    return table.assign(phase=table["phase"].astype(str), fraction=table["cells"] / in_band)
+    for axis, (column, width) in _BANDS.items():
+        if column not in called.cells:
+            continue
+        middles = (called.cells[column].to_numpy(float)[counted] // width + 0.5) * width
+        known = np.isfinite(middles)
+        depths, band = np.unique(middles[known], return_inverse=True)
+        bands, slot = np.unique(
+            called.sample_numbers[counted][known] * len(depths) + band, return_inverse=True
+        )
+        cells = np.bincount(slot * len(phases) + called_as.codes[known], minlength=len(bands) * len(phases))
+        sample, band = np.divmod(bands.repeat(len(phases)), len(depths))
+        profile = {
+            "sample": pd.array(names[sample], str),
+            "axis": axis,
+            "depth_um": depths[band],
+            "phase": pd.array(np.tile(phases, len(bands)), str),
+            "cells": cells,
+            "fraction": cells / np.bincount(slot).repeat(len(phases)),
+        }
+        profiles.append(pd.DataFrame(profile))
+    return pd.concat(profiles, ignore_index=True)

@@ -1,14 +1,17 @@
 """Whether each sample can be trusted, and why not, in words."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from cyclometry.classification.calls import Called
 from cyclometry.classification.dna_totals import CLIPPED_SHARE
-from cyclometry.classification.experiment import Concern, Severity
-from cyclometry.statistics.counting import counted_rows, tally
+from cyclometry.classification.experiment import Concern, Mask, Severity
+from cyclometry.statistics.counting import Counts, count
+from cyclometry.statistics.histogram_model import HistogramModel
 from cyclometry.vocabulary import Exclusion, Phase
 
 FAILS_BELOW_CELLS = 30
@@ -27,115 +30,127 @@ _HEMMED_IN_CONTACT = 0.5
 _MOST_EXCESS_EDU = 0.35
 
 
-def judge(
-    called: Called, counts: pd.DataFrame, fields: pd.DataFrame | None, fitted: pd.DataFrame
-) -> pd.DataFrame:
-    """The columns `verdict` and `reasons`, from each sample's counts by phase and its fitted fractions."""
+@dataclass(frozen=True)
+class FieldCounts:
+    """By sample: its fields, and the problem of each that could not be analysed."""
+
+    total: list[int]
+    problems: list[list[str]]
+
+    @classmethod
+    def of(cls, called: Called, fields: pd.DataFrame | None) -> "FieldCounts":
+        own: dict[str, list[object]] = {name: [] for name in called.samples["sample"].tolist()}
+        if fields is not None:
+            for sample, problem in zip(fields["sample"].tolist(), fields["problem"].tolist(), strict=True):
+                own[sample].append(problem)
+        problems = [[each for each in found if isinstance(each, str) and each] for found in own.values()]
+        return cls(list(map(len, own.values())), problems)
+
+    @property
+    def unread(self) -> Mask:
+        """The samples of which no field could be analysed. Their number of cells is unknown, not zero."""
+        failed = np.array(list(map(len, self.problems)), int)
+        return np.asarray((failed > 0) & (failed == self.total))
+
+
+@dataclass(frozen=True)
+class Census:
+    counted: Mask
+    """By row. The rest is by sample."""
+    phases: dict[str, Counts]
+    excluded: dict[str, Counts]
+    fields: FieldCounts
+
+    @cached_property
+    def cells(self) -> Counts:
+        return np.asarray(np.sum(list(self.phases.values()), axis=0))
+
+
+_Reason = tuple[int, Severity, str]
+"""A sample's number, and what is wrong with it."""
+
+
+def judge(called: Called, census: Census, model: HistogramModel | None) -> dict[str, list[str]]:
+    """The columns `verdict` and `reasons`."""
     names = called.samples["sample"].tolist()
+
+    def named(*reasons: _Reason) -> list[Concern]:
+        return [Concern(names[sample], severity, reason) for sample, severity, reason in reasons]
+
     concerns = [
-        *_failed_fields(fields),
-        *_too_few(called, counts, fields),
+        *named(*_failed_fields(census.fields), *_too_few(census)),
         *called.concerns,
-        *_shares(called, counts),
-        *_sensitive(called, counts),
-        *_against_model(called, counts, fitted),
+        *named(*_shares(called, census), *_sensitive(called, census), *_against_model(called, census, model)),
     ]
     by_sample: dict[str, list[Concern]] = {name: [] for name in names}
     for concern in sorted(concerns, key=lambda concern: concern.severity != "failed"):
-        by_sample.setdefault(concern.sample, []).append(concern)
-    return pd.DataFrame(
-        {
-            "verdict": [by_sample[name][0].severity if by_sample[name] else "ok" for name in names],
-            "reasons": ["; ".join(dict.fromkeys(each.reason for each in by_sample[name])) for name in names],
-        }
-    )
+        by_sample[concern.sample].append(concern)
+    return {
+        "verdict": [own[0].severity if own else "ok" for own in by_sample.values()],
+        "reasons": ["; ".join(dict.fromkeys(each.reason for each in own)) for own in by_sample.values()],
+    }
 
 
-def field_counts(fields: pd.DataFrame | None) -> pd.DataFrame:
-    """By sample: its number of `fields`, how many `failed`, and the first `problem`."""
-    if fields is None or "sample" not in fields:
-        return pd.DataFrame({"fields": [], "failed": [], "problem": []})
-    problem = fields.get("problem", pd.Series(index=fields.index, dtype=str)).replace("", None)
-    groups = problem.groupby(fields["sample"].astype(str))
-    return pd.DataFrame({"fields": groups.size(), "failed": groups.count(), "problem": groups.first()})
+def _failed_fields(fields: FieldCounts) -> Iterator[_Reason]:
+    for sample, (total, problems) in enumerate(zip(fields.total, fields.problems, strict=True)):
+        if problems:
+            cause = problems[0].splitlines()[0].rstrip(".")
+            reason = f"{len(problems)} of {total} fields could not be analysed ({cause})"
+            yield sample, "failed" if len(problems) == total else "check", reason
 
 
-def unread(names: list[str], fields: pd.DataFrame | None) -> np.typing.NDArray[np.bool_]:
-    """The samples of which no field could be analysed. Their number of cells is unknown, not zero."""
-    counts = field_counts(fields).reindex(names)
-    return (counts["failed"] == counts["fields"]).to_numpy()
+def _too_few(census: Census) -> Iterator[_Reason]:
+    cells = census.cells
+    # Where every cell was left out, that is the reason, and their number is not.
+    left_out = (cells == 0) & (census.excluded[Exclusion.USER] + census.excluded[Exclusion.BLURRED] > 0)
+    for sample in np.flatnonzero((cells < CHECK_BELOW_CELLS) & ~census.fields.unread & ~left_out).tolist():
+        severity: Severity = "failed" if cells[sample] < FAILS_BELOW_CELLS else "check"
+        yield sample, severity, f"too few cells ({cells[sample]})"
 
 
-def _failed_fields(fields: pd.DataFrame | None) -> Iterator[Concern]:
-    for name, total, failed, problem in field_counts(fields).itertuples():
-        if failed:
-            cause = str(problem).splitlines()[0].rstrip(".")
-            reason = f"{failed} of {total} fields could not be analysed ({cause})"
-            yield Concern(str(name), "failed" if failed == total else "check", reason)
-
-
-def _too_few(called: Called, counts: pd.DataFrame, fields: pd.DataFrame | None) -> Iterator[Concern]:
-    names = called.samples["sample"].tolist()
-    excluded = tally(called, "excluded", np.ones(len(called.cells), bool))
-    for name, cells, unknown, struck, blurred in zip(
-        names,
-        counts.sum(axis=1),
-        unread(names, fields),
-        excluded[Exclusion.USER],
-        excluded[Exclusion.BLURRED],
-        strict=True,
-    ):
-        # Where every cell was left out, that is the reason, and their number is not.
-        if cells < CHECK_BELOW_CELLS and not unknown and (cells or not (struck or blurred)):
-            severity: Severity = "failed" if cells < FAILS_BELOW_CELLS else "check"
-            yield Concern(name, severity, f"too few cells ({cells})")
-
-
-def _shares(called: Called, counts: pd.DataFrame) -> Iterator[Concern]:
-    cells = called.cells
-
-    def count(where: np.typing.NDArray[np.bool_]) -> np.typing.NDArray[np.intp]:
-        return np.bincount(called.sample_numbers[where], minlength=len(counts))
-
-    counted = counted_rows(cells)
-    total = counts.sum(axis=1).clip(lower=1)
-    excluded = tally(called, "excluded", np.ones(len(cells), bool))
+def _shares(called: Called, census: Census) -> Iterator[_Reason]:
+    cells, total = called.cells, np.maximum(census.cells, 1)
     shares = {
-        why.value: excluded[why] / (counts.sum(axis=1) + excluded[why]).clip(lower=1)
+        why.value: census.excluded[why] / np.maximum(census.cells + census.excluded[why], 1)
         for why in (Exclusion.BLURRED, Exclusion.CLUSTER, Exclusion.DEBRIS)
     }
-    shares["uncalled"] = counts[Phase.UNCALLED] / total
+    shares["uncalled"] = census.phases[Phase.UNCALLED] / total
+
+    def above(column: str, limit: float) -> Mask:
+        return census.counted & (cells[column].to_numpy(np.float32, na_value=np.nan) > limit)
+
     if "dna_saturated" in cells:
-        clipped = (cells["dna_saturated"] > CLIPPED_SHARE) & ~cells["phase"].isin([Phase.M, Phase.DEAD])
-        shares["saturated"] = count(counted & clipped.to_numpy(bool, na_value=False)) / total
+        intact = ~cells["phase"].isin([Phase.M, Phase.DEAD]).to_numpy()
+        shares["saturated"] = count(called, above("dna_saturated", CLIPPED_SHARE) & intact) / total
     # In a tissue every nucleus has close neighbours.
     if "contact" in cells and "area_um2" in cells:
-        hemmed_in = (cells["contact"] > _HEMMED_IN_CONTACT).to_numpy(bool, na_value=False)
-        shares["crowded"] = count(counted & hemmed_in) / total
+        shares["crowded"] = count(called, above("contact", _HEMMED_IN_CONTACT)) / total
     for kind, share in shares.items():
         words, check_above, fail_above = _LIMITS[kind]
-        for sample in np.flatnonzero(share > check_above):
-            severity: Severity = "failed" if share[sample] > fail_above else "check"
-            yield Concern(called.samples["sample"].iloc[sample], severity, words.format(share[sample]))
+        for sample in np.flatnonzero(share > check_above).tolist():
+            yield sample, "failed" if share[sample] > fail_above else "check", words.format(share[sample])
 
 
-def _against_model(called: Called, counts: pd.DataFrame, fitted: pd.DataFrame) -> Iterator[Concern]:
-    names = called.samples["sample"]
-    excess = (counts[Phase.S] / counts.sum(axis=1).clip(lower=1)).to_numpy() - fitted["S"].to_numpy()
-    if "edu_over_gate" in called.cells:
-        for name in names[excess > _MOST_EXCESS_EDU]:
-            reason = "far more cells hold EdU than have S-phase DNA: a long pulse, early S, or background"
-            yield Concern(name, "check", reason)
+def _against_model(called: Called, census: Census, model: HistogramModel | None) -> Iterator[_Reason]:
+    if model and "edu_over_gate" in called.cells:
+        excess = census.phases[Phase.S] / np.maximum(census.cells, 1) - model.fractions["S"].to_numpy()
+        reason = "far more cells hold EdU than have S-phase DNA: a long pulse, early S, or background"
+        for sample in np.flatnonzero(excess > _MOST_EXCESS_EDU).tolist():
+            yield sample, "check", reason
 
 
-def _sensitive(called: Called, counts: pd.DataFrame) -> Iterator[Concern]:
+def _sensitive(called: Called, census: Census) -> Iterator[_Reason]:
     """Fractions that the gates move by much, and by more than counting error does."""
-    cells = counts.sum(axis=1).clip(lower=1).to_numpy()[:, None]
-    share, shift = counts.to_numpy() / cells, called.gate_shift.to_numpy()
-    error = np.sqrt(np.maximum(share * (1 - share), 0.01) / cells)
-    # The mitotic index is small, so it is judged against its own size.
-    large = np.where(counts.columns == Phase.M, np.clip(0.15 * share, 0.015, 0.1), 0.1)
-    for sample, phase in np.argwhere((shift > large) & (shift > 2 * error) & (cells >= FAILS_BELOW_CELLS)):
-        points = 100 * shift[sample, phase]
-        reason = f"sensitive to the gates: {counts.columns[phase]} moves by {points:.1f} points"
-        yield Concern(called.samples["sample"].iloc[sample], "check", reason)
+    cells = np.maximum(census.cells, 1)
+    for (phase, hits), shift in zip(census.phases.items(), called.gate_shift.to_numpy().T, strict=True):
+        share = hits / cells
+        error = np.sqrt(np.maximum(share * (1 - share), 0.01) / cells)
+        # The mitotic index is small, so it is judged against its own size.
+        large = np.clip(0.15 * share, 0.015, 0.1) if phase == Phase.M else 0.1
+        moved = (shift > large) & (shift > 2 * error) & (cells >= FAILS_BELOW_CELLS)
+        for sample in np.flatnonzero(moved).tolist():
+            yield (
+                sample,
+                "check",
+                f"sensitive to the gates: {phase} moves by {100 * shift[sample]:.1f} points",
+            )
