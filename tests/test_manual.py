@@ -18,6 +18,7 @@ from cyclometry.cli import app, main
 from cyclometry.review.server import Server
 from cyclometry.settings import Settings
 from cyclometry.simulation.demo import NOCODAZOLE_EC50_NM
+from cyclometry.vocabulary import Role
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -193,6 +194,14 @@ def test_each_setting_is_described_with_its_option_and_the_same_choices():
             }
             assert choices == set(option.get_choices() or ()), name
             assert all(f"`{choice}`" in rows[name] for choice in choices), name
+
+
+def test_every_role_is_on_the_settings_page_and_in_the_help(capsys):
+    assert main(["run", "--help"]) == 0
+    words = re.findall(r"\w+", capsys.readouterr().out)
+    for role in Role:
+        assert f"`{role}`" in text(DOCS / "settings.md")
+        assert role in words
 
 
 @every_page

@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import tifffile
 
 from cyclometry.cli import app, main
 from cyclometry.cli.options import given
+from cyclometry.simulation.tables import simulate_cells
 
 
 def command(*words):
@@ -54,6 +56,19 @@ def test_a_run_says_what_it_took_and_what_it_found(small_plate, tmp_path, capsys
     assert "dna = channel 1 (DAPI)" in printed
     assert "in 2 samples" in printed
     assert command("classify", tmp_path) == 0
+
+
+def test_the_summary_fits_a_terminal_of_80_columns(tmp_path, monkeypatch, capsys):
+    phases = {"sub-G1": 0.03, "G1": 0.5, "S": 0.2, "G2": 0.15, "M": 0.07, "polyploid": 0.05}
+    cells = simulate_cells(markers=["ph3"], cells=1000, control=phases, drug=phases)
+    cells = cells.assign(treatment=cells["sample"].str.replace("drug", "nocodazole"), dose="250 nM")
+    cells.loc[cells["control"], "dose"] = "0 nM"
+    cells.to_csv(tmp_path / "cells.csv", index=False)
+    for name, value in {"TTY_COMPATIBLE": "1", "TERM": "xterm", "COLUMNS": "80"}.items():
+        monkeypatch.setenv(name, value)
+    assert command("classify", tmp_path / "cells.csv", "--out", tmp_path / "out") == 0
+    printed = capsys.readouterr().out
+    assert re.search(r"drug +nocodazole +250 nM +1000( +\d+\.\d){6} (ok|check)", printed)
 
 
 def test_a_failed_field_shows_in_the_exit_status(small_plate, tmp_path, capsys):

@@ -64,7 +64,7 @@ def channel_settings(words: list[str]) -> dict[str, int | str]:
 @dataclass(kw_only=True)
 class ReadingOptions(_Options):
     channels: Annotated[list[str] | None, Parameter(name="--channel", metavar="ROLE=CHANNEL")] = None
-    """A name or a number from 1, once per role: dna, histone, edu, ph3, mpm2, cdt1, geminin, or your own marker."""
+    """A name or a number from 1, for each of dna, histone, edu, ph3, mpm2, cdt1, geminin, dead, or your own marker."""
     pixel_size_um: Annotated[float | None, MICROMETRES, Parameter(name="--pixel-size")] = None
     """Pixel size in micrometres; overrules the file's."""
     z_step_um: Annotated[float | None, MICROMETRES, Parameter(name="--z-step")] = None

@@ -4,7 +4,6 @@ from types import TracebackType
 from typing import Self
 
 import pandas as pd
-from rich import box
 from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
@@ -68,7 +67,7 @@ def print_summary(results: Results) -> None:
         f"\n{cells:,} cell{'s' * (cells != 1)} in {len(samples):,} sample{'s' * (len(samples) != 1)}"
     )
     if len(samples) <= _MOST_ROWS:
-        console.print(_fractions(samples))
+        console.print("Phases are in per cent.\n", _fractions(samples), "", sep="\n")
     doubted = samples[samples["verdict"] != "ok"].sort_values("verdict", ascending=False, kind="stable")
     lines = [f"{row.verdict}: {row.sample}: {row.reasons}" for row in doubted.itertuples()]
     failures = [f"not analysed: {field}: {problem}" for field, problem in results.failed.items()]
@@ -81,20 +80,23 @@ def print_summary(results: Results) -> None:
 
 
 def _fractions(samples: pd.DataFrame) -> Table:
-    """In per cent, of the phases that reach 1% in some sample, and of mitosis."""
+    """In per cent, of the phases that reach 1% in some sample, and of mitosis. It is tight, to fit 80 columns."""
     phases = [
         phase for phase in Phase if phase in samples and (phase == Phase.M or samples[phase].max() >= 0.01)
     ]
-    words = [name for name in ("sample", "cell_line", "treatment", "dose") if name in samples]
     if "dose" in samples and "dose_unit" in samples:
         doses = zip(samples["dose"], samples["dose_unit"], strict=True)
         samples = samples.assign(
             dose=[_text(dose) and f"{_text(dose)} {_text(unit)}" for dose, unit in doses]
         )
-    table = Table(*words, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for name in ("cells", *(f"{phase} %" for phase in phases)):
-        table.add_column(name, justify="right")
-    table.add_column("verdict")
+    conditions = [name for name in ("cell_line", "treatment", "dose") if name in samples]
+    words = ["sample", *(name for name in conditions if samples[name].nunique(dropna=False) > 1)]
+    table = Table(box=None, pad_edge=False, collapse_padding=True)
+    for name in words:
+        table.add_column(name, overflow="fold")
+    for name in ("cells", *phases):
+        table.add_column(name, justify="right", no_wrap=True)
+    table.add_column("verdict", no_wrap=True)
     for row in samples.to_dict("records"):
         shares = ("" if pd.isna(row[phase]) else f"{100 * row[phase]:.1f}" for phase in phases)
         table.add_row(*(_text(row[name]) for name in (*words, "cells")), *shares, row["verdict"])
