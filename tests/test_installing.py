@@ -48,7 +48,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_nothing_stray(tmp_path):
         about = f"cyclometry-{cy.__version__}.dist-info/"
         entry_points = wheel.read(f"{about}entry_points.txt").decode()
     package = {name for name in names if not name.startswith(about)}
-    sources = [file for file in (ROOT / "src").rglob("*.*") if "__pycache__" not in file.parts]
+    sources = [file for file in (ROOT / "src").rglob("[!.]*.*") if "__pycache__" not in file.parts]
     assert package == {file.relative_to(ROOT / "src").as_posix() for file in sources}
     assert {Path(name).suffix for name in package} == SHIPPED
     assert f"{about}licenses/LICENSE" in names
