@@ -57,3 +57,10 @@ def test_plain_stain_names_give_their_roles_unless_two_claim_one(scene):
     both = cy.measure({"dna": dna, "Hoechst": marker}, labels, 0.8)
     assert both["dna_total"].equals(by_role["dna_total"])
     assert "hoechst_total" in both
+
+
+def test_a_binary_mask_is_measured_part_by_part():
+    mask = np.zeros((40, 40), bool)
+    mask[5:12, 5:12] = mask[22:30, 20:30] = True
+    cells = cy.measure({"dna": 100 + 50 * mask}, mask, spacing_um=(1, 1))
+    assert cells["area_um2"].tolist() == [49, 80]

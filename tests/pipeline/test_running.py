@@ -9,6 +9,8 @@ import tifffile
 import cyclometry as cy
 from cyclometry.pipeline import first_half, scheduling
 from cyclometry.results.folder import claimed
+from cyclometry.simulation import simulate_scene
+from cyclometry.simulation.demo import write_scene
 
 
 @pytest.fixture
@@ -200,3 +202,37 @@ def test_masks_keep_their_own_label_numbers(small_plate, small_results, tmp_path
     results = cy.run(small_plate, tmp_path / "out", masks=tmp_path / "masks")
     assert results.cells["label"].tolist() == (1000 * small_results.cells["label"]).tolist()
     assert (results.cells["phase"] == small_results.cells["phase"]).mean() > 0.95
+
+
+def test_a_single_stack_gives_the_same_rows_on_one_core_and_on_three(tmp_path):
+    scene = simulate_scene((16, 128, 128), cells=40, roles=("histone", "cdt1", "geminin"), seed=1)
+    write_scene(tmp_path / "stack.ome.tif", scene)
+    one, three = (
+        cy.run(tmp_path / "stack.ome.tif", tmp_path / f"{n}", fucci="sa", workers=n) for n in (1, 3)
+    )
+    assert len(one.features) > 20
+    pd.testing.assert_frame_equal(one.features, three.features, check_exact=True)
+
+
+def test_stacks_with_other_z_steps_are_calibrated_apart(tmp_path):
+    for step_um in (1.5, 4.0):
+        scene = simulate_scene((round(48 / step_um), 96, 96), (step_um, 0.65, 0.65), cells=20, seed=1)
+        write_scene(tmp_path / "images" / f"step{step_um:.0f}.ome.tif", scene)
+    results = cy.run(tmp_path / "images", tmp_path / "out")
+    assert len(results.record.calibrations) == 2
+
+
+def test_fields_from_earlier_runs_count_towards_the_limit(small_plate, small_results, out, monkeypatch):
+    next(out.glob("fields/*.parquet")).unlink()
+    monkeypatch.setattr(scheduling, "MAX_NUCLEI", len(small_results.cells) - 1)
+    with pytest.raises(cy.InputError, match="limit"):
+        cy.run(small_plate, out)
+
+
+def test_masks_too_large_for_memory_are_refused(small_plate, tmp_path, monkeypatch):
+    image = small_plate / "plate_B02_s1.ome.tif"
+    (tmp_path / "masks").mkdir()
+    tifffile.imwrite(tmp_path / "masks" / "plate_B02_s1.tif", np.zeros((320, 320), np.uint16))
+    monkeypatch.setattr(scheduling, "allowed_memory", lambda: 1_000_000)
+    with pytest.raises(cy.InputError, match="leave out --masks"):
+        cy.run(image, tmp_path / "out", masks=tmp_path / "masks", block_megavoxels=0.05)

@@ -13,7 +13,7 @@ from cyclometry.pipeline.calibration import kind_of, outline_plan
 from cyclometry.pipeline.first_half import Facts, FieldTask, analyse_field
 from cyclometry.pipeline.planning import PlannedField, refuse_if_all_failed
 from cyclometry.pipeline.progress import Progress
-from cyclometry.pipeline.resources import worker_count
+from cyclometry.pipeline.resources import allowed_memory, worker_count
 from cyclometry.pipeline.stitching import StoredBlock, stitch
 from cyclometry.pipeline.workers import WorkerCrashError, workers_for
 from cyclometry.preparation.blocks import cut_blocks
@@ -26,7 +26,7 @@ OVERVIEWS = 6
 ISOLATED_FROM_VOXELS = 200_000_000
 """A longer job is worth the second that processes take to start: one that crashes then costs one field."""
 _NOMINAL_DIAMETER_PX = 24
-_WORKING_BYTES_PER_VOXEL = 28
+_LEAST_BYTES_PER_VOXEL, _WORKING_BYTES_PER_VOXEL = 16, 28
 _CRASHED = "The worker that held it crashed, or was killed for lack of memory. Run again, with --workers 1."
 
 
@@ -76,7 +76,15 @@ def _tasks(record: RunRecord, fields: Sequence[PlannedField], folder: Path) -> l
 def _parts(task: FieldTask, record: RunRecord) -> list[FieldTask]:
     """The field itself, or its blocks. A user's label image is read whole, so its field is too."""
     plan, most_voxels = task.plan, record.settings.block_voxels
-    if isinstance(task.outlines, Path) or prod(plan.shape) <= most_voxels:
+    if prod(plan.shape) <= most_voxels:
+        return [task]
+    if isinstance(task.outlines, Path):
+        needed = prod(plan.shape) * _LEAST_BYTES_PER_VOXEL
+        if not record.settings.scheduler and needed > (free := allowed_memory()):
+            raise InputError(
+                f"With its label image, {plan.field.name} needs at least {needed / 1e9:.1f} GB of memory, and "
+                f"{free / 1e9:.1f} GB are free.\nCut both into tiles, or leave out --masks, so that it runs in blocks."
+            )
         return [task]
     # Where calibration saw no nucleus in any block, any diameter serves to record that.
     diameter_um = task.outlines.diameter_um or _NOMINAL_DIAMETER_PX * plan.spacing_um[2]

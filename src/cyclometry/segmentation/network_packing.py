@@ -28,7 +28,7 @@ class Packed:
 
 def as_it_is(contrast: FloatImage) -> Packed:
     rows, columns = (-(-length // SQUARE_PX) for length in contrast.shape[1:])
-    return Packed(contrast, np.dstack(np.indices((rows, columns), np.int32)), contrast.shape)
+    return Packed(contrast, np.dstack([*np.indices((rows, columns), np.int32)]), contrast.shape)
 
 
 def pack(contrast: FloatImage) -> Packed:
@@ -42,7 +42,8 @@ def pack(contrast: FloatImage) -> Packed:
     # Islands on the field's border get a margin too, of zeros.
     lit = np.pad(brightest > _LIT, _MARGIN_SQUARES).view(np.uint8)
     grown = cv2.dilate(lit, np.ones((2 * _MARGIN_SQUARES + 1,) * 2, np.uint8))
-    _, islands, statistics, _ = cv2.connectedComponentsWithStats(grown, connectivity=4)
+    found = cv2.connectedComponentsWithStats(grown, connectivity=4)
+    islands, statistics = np.asarray(found[1], np.int32), np.asarray(found[2], np.int32)
     corners, sizes = statistics[1:, 1::-1] - _MARGIN_SQUARES, statistics[1:, 3:1:-1]
     places, (packed_rows, packed_columns) = _shelve(sizes)
     if packed_rows * packed_columns > _WORTHWHILE_SHARE * rows * columns:
