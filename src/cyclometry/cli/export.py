@@ -1,7 +1,9 @@
 """`cyclometry export`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from cyclometry.cli.options import ANY_CASE
 
 Format = Literal["csv", "xlsx", "prism", "fcs", "anndata", "ome-zarr", "svg", "pdf", "png"]
 _MOST_LISTED = 20
@@ -11,7 +13,7 @@ def export(
     results: Path,
     /,
     *,
-    to: Format,
+    to: Annotated[Format, ANY_CASE],
     out: Path | None = None,
     where: str | None = None,
     by: str | None = None,

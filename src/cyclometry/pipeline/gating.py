@@ -84,7 +84,7 @@ class Gating:
             if value is not None:
                 gates[gate.scope][gate.name] = value
         design = replace(self._design, overrides=replace(self.overrides, gates=gates))
-        called, _ = call_rows(self._record, design, self._features())
+        called, _ = call_rows(self._record, design, self._features(), gate_shifts=False)
         return self._outcome_of(called.cells, called.gates)
 
     def _outcome_of(self, cells: pd.DataFrame, gates: list[Gate]) -> Outcome:

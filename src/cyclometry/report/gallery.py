@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -205,7 +206,7 @@ def _coloured(parts: list[_Part]) -> Gallery:
     return Gallery(np.concatenate([part.rows for part in parts]), chromatin, flat, colour, side_um, key)
 
 
-def _stretch_into(tiles: Tiles, stain: _Stain, gains: FloatImage, side: int) -> None:
+def _stretch_into(tiles: Tiles, stain: _Stain, gains: NDArray[np.floating[Any]], side: int) -> None:
     """`side` is less than the tiles' own where fields differ in pixel size or in the size of their nuclei."""
     start = (tiles.shape[1] - side) // 2
     windows = tiles[:, start : start + side, start : start + side]

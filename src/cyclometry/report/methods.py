@@ -120,6 +120,8 @@ def _calling(view: View) -> Iterator[str]:
                 f"{phase} was called where {channel(role)} lay more than {_span(widths, 2)} widths above "
                 "each sample's negative peak."
             )
+    if levels := gates.get(Role.DEAD):
+        yield f"Cells were called dead where the {channel(Role.DEAD)} exceeded {_span(levels)} intensity units."
     if sensor := view.record.settings.fucci:
         yield (
             f"States were called from the {_SENSORS[sensor]} reporters and the chromatin (after "

@@ -11,6 +11,7 @@ CHANNEL_NAMES = {
     "ph3": "pH3",
     "mpm2": "MPM-2",
     "cdt1": "Cdt1",
+    "dead": "dead-cell stain",
 }
 COUNTS = (CELL_NUMBER, DENSITY)
 

@@ -38,7 +38,7 @@ def write_label_bands(
         """zlib-ng's quickest level is five times as fast on labels as the deflate that tifffile would use."""
         tile = np.zeros((TILE, TILE), narrow)
         tile[: part.shape[0], : part.shape[1]] = part
-        return bytes(imagecodecs.zlibng_encode(tile, level=1))
+        return bytes(imagecodecs.zlibng_encode(tile.tobytes(), level=1))
 
     with atomically(path) as draft:
         tifffile.imwrite(

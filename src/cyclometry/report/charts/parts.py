@@ -33,7 +33,7 @@ def plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, list | tuple | range):
-        return [plain(each) for each in value]
+        return [each if isinstance(each, str) else plain(each) for each in value]
     if isinstance(value, float):
         return float(f"{value:.4g}") if isfinite(value) else None
     return value
