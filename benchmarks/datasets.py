@@ -17,6 +17,10 @@ OUTLINE_SPACINGS_UM = {
 }
 TUMOUR = Path("tumour", "eribulin_day3.tif")
 TUMOUR_SPACING_UM = (2.0, 0.497, 0.497)
+TUMOUR_SETTINGS = {"channels": {"histone": 1, "geminin": 2, "cdt1": 3}, "fucci": "sa"}
+PLATE = Path("ht29-plate", "images")
+PLATE_MAP = Path("ht29-plate", "platemap.csv")
+PLATE_SETTINGS = {"channels": {"dna": 1, "ph3": 2}, "pixel_size_um": 1.3}
 
 
 def parser(description, parts, left_out=()):
@@ -41,17 +45,8 @@ def read_image(path):
 
 
 def run_plate(data, out, **settings):
-    plate = data / "ht29-plate"
-    return cyclometry.run(
-        plate / "images",
-        out=out,
-        channels={"dna": 1, "ph3": 2},
-        pixel_size_um=1.3,
-        samples=plate / "platemap.csv",
-        **settings,
-    )
+    return cyclometry.run(data / PLATE, out, samples=data / PLATE_MAP, **PLATE_SETTINGS, **settings)
 
 
 def run_tumour(data, out, **settings):
-    channels = {"histone": 1, "geminin": 2, "cdt1": 3}
-    return cyclometry.run(data / TUMOUR, out=out, channels=channels, fucci="sa", **settings)
+    return cyclometry.run(data / TUMOUR, out, **TUMOUR_SETTINGS, **settings)

@@ -10,16 +10,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import datasets
-from benchmarks.speed import beside_peers, features, large_runs, stages
+from benchmarks.speed import beside_peers, cores, features, first_run, large_runs, stages
 from benchmarks.speed.harness import Bench
 
 _PARTS = {
     "fields": beside_peers.report_fields,
     "tumour": beside_peers.report_tumour,
     "networks": beside_peers.report_networks,
-    "cores": features.report_cores,
+    "cores": cores.report_cores,
     "features": features.report_features,
-    "first-run": features.report_first_run,
+    "first-run": first_run.report_first_run,
     "stages": stages.report_stages,
     "growth": stages.report_growth,
 }

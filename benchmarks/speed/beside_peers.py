@@ -68,7 +68,7 @@ def report_tumour(bench):
 def report_networks(bench):
     specimens = (images.USUAL, images.SMALL, images.TUMOUR)
     arrays = [specimen.write_array(bench.data, bench.fresh()) for specimen in specimens]
-    # A network's time depends only on the image's size, so one field serves for both.
+    # The peers' time depends only on the image's size, so one field serves for both.
     cellpose, stardist, quarter = bench.job(
         jobs.networks,
         python=bench.networks_python,

@@ -78,6 +78,13 @@ def command_line(*words):
     return [shutil.which("cyclometry", path=sysconfig.get_path("scripts")), *words]
 
 
+def options(settings):
+    """The keywords of `cyclometry.run`, as words of the command."""
+    channels = [f"--channel={role}={number}" for role, number in settings["channels"].items()]
+    names = {name: name.removesuffix("_um").replace("_", "-") for name in settings if name != "channels"}
+    return channels + [f"--{option}={settings[name]}" for name, option in names.items()]
+
+
 def start(words, cores, environment=None, output=subprocess.DEVNULL):
     inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
     process = psutil.Popen(

@@ -27,7 +27,7 @@ class Specimen:
     roles: tuple[str, ...] = ("dna",)
     compression: str | None = None
     diameter_px: float | None = None
-    """The truth, which only the peers are told."""
+    """The true one, which only the peers are told."""
 
     def sized(self, *shape):
         return replace(self, shape=shape)
@@ -41,12 +41,6 @@ class Specimen:
     def settings(self):
         channels = {role: number for number, role in enumerate(self.roles, 1)}
         return {"channels": channels} | ({"fucci": "sa"} if "cdt1" in channels else {})
-
-    @property
-    def options(self):
-        """The settings, as words of the command."""
-        words = [f"--channel={role}={number}" for role, number in self.settings["channels"].items()]
-        return words + ["--fucci=sa"] * ("fucci" in self.settings)
 
     def pixels(self, data):
         shape = (len(self.roles), *(1, *self.shape)[-3:])
@@ -64,9 +58,8 @@ class Specimen:
         Further fields are links to those, so that a whole plate fits on a laptop's disk.
         """
         pixels, paths = self.pixels(data), []
-        sizes = dict(
-            zip(("PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ"), self.spacing_um[::-1], strict=False)
-        )
+        sizes = {f"PhysicalSize{axis}": um for axis, um in zip("XYZ", self.spacing_um[::-1], strict=False)}
+        metadata = {"axes": "CZYX", "Channel": {"Name": list(self.roles)}, **sizes}
         folder.mkdir()
         for number in range(fields):
             well, site = divmod(number, sites)
@@ -76,7 +69,6 @@ class Specimen:
                 paths[-1].hardlink_to(paths[number % _ORIENTATIONS])
                 continue
             turned = np.rot90(pixels if number < 4 else pixels[..., ::-1], number, axes=(2, 3))
-            metadata = {"axes": "CZYX", "Channel": {"Name": list(self.roles)}, **sizes}
             tifffile.imwrite(
                 paths[-1], turned, photometric="minisblack", compression=self.compression, metadata=metadata
             )
@@ -110,7 +102,7 @@ CONFLUENT = _simulated(
 MARKED = _simulated("DNA, EdU and pH3", roles=("dna", "edu", "ph3"), cells=400)
 FOCUS_SERIES = _simulated("Focus series", (5, 512, 512), (1.0, 0.65, 0.65), cells=100)
 
-# Where a set states no pixel size, a plausible one is given. The time does not depend on it.
+# Where a set states no pixel size, a plausible one is given.
 SMALL = _real(
     "Sparse small nuclei, `rpe1-edu`",
     "rpe1-edu/images/C2_f1.tif",
@@ -139,5 +131,5 @@ TUMOUR = _real(
     datasets.TUMOUR_SPACING_UM,
     lambda stack: stack.swapaxes(0, 1),
     shape=(45, 512, 512),
-    roles=("histone", "geminin", "cdt1"),
+    roles=tuple(datasets.TUMOUR_SETTINGS["channels"]),
 )

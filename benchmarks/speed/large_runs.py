@@ -9,7 +9,7 @@ import tifffile
 import cyclometry
 from benchmarks.printing import print_table
 from benchmarks.speed import images
-from benchmarks.speed.harness import command_line, finish, start
+from benchmarks.speed.harness import command_line, finish, options, start
 from cyclometry.learning.scores import detection, overlaps
 from cyclometry.simulation import simulate_scene
 from cyclometry.simulation.demo import write_scene
@@ -33,7 +33,7 @@ def _plates(bench):
             images.MARKED.write_plate(bench.data, bench.fresh(), wells * _SITES, _SITES),
             bench.fresh(),
         )
-        cost = finish(command_line("run", plate, *images.MARKED.options, "--out", out), _CORES)
+        cost = finish(command_line("run", plate, *options(images.MARKED.settings), "--out", out), _CORES)
         cells = cyclometry.open_results(out).samples["cells"].sum()
         yield [
             f"{wells} wells: {wells * _SITES:,} fields of 1024² in three channels, {cells:,} cells",
@@ -70,7 +70,7 @@ def _volumes(bench):
 
 def _kills(bench):
     plate = images.MARKED.sized(512, 512).write_plate(bench.data, bench.fresh(), 96)
-    run = command_line("run", plate, *images.MARKED.options, "--out")
+    run = command_line("run", plate, *options(images.MARKED.settings), "--out")
     one, two = bench.fresh(), bench.fresh()
     finish([*run, one, "--workers", 1], _CORES)
     seconds = finish([*run, two, "--workers", 2], _CORES).seconds

@@ -39,8 +39,8 @@ def report_stages(bench):
 
     header = ["Input", "Pixels", "Channels", "File", "Nuclei", "Fields", "Bare read, ms", "Peak MB"]
     print_table("The inputs", header, inputs)
-    print_table("Milliseconds per field", ["Input", *STAGES, "Other", "All"], times)
-    print_table("Multiples of the bare read", ["Input", *STAGES, "Other", "All"], multiples)
+    print_table("Time by stage", ["Milliseconds per field", *STAGES, "Other", "All"], times)
+    print_table("Distance from reading", ["Times the bare read", *STAGES, "Other", "All"], multiples)
 
 
 def report_growth(bench):
