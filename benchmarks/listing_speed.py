@@ -3,16 +3,15 @@
 python -m benchmarks.listing_speed
 """
 
-import subprocess
-import sys
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import psutil
 import tifffile
 
+from benchmarks.printing import print_table
+from benchmarks.speed.harness import command_line, finish
 from cyclometry.inputs.wells import well_name
 
 NAMINGS = {
@@ -23,7 +22,6 @@ NAMINGS = {
 }
 DYES = {1: "DAPI", 2: "EdU", 3: "pH3", 4: "lamin"}
 PLACES = list(product(range(1, 17), range(1, 25), range(1, 28), DYES))
-INSPECT = "import sys; from cyclometry.cli import main; sys.exit(main())"
 
 
 def write_plate(folder: Path, naming: str) -> None:
@@ -36,7 +34,8 @@ def write_plate(folder: Path, naming: str) -> None:
         (folder / name).write_bytes(plane)
         stated = {"URL": name, "Row": row, "Col": column, "FieldID": site, "PlaneID": 1, "TimepointID": 1}
         # A real record has about 30 further values.
-        stated |= {"ChannelID": channel} | {f"FurtherValue{number}": "0.135353297" for number in range(30)}
+        stated |= {"PositionX": site % 6 * 6e-4, "PositionY": site // 6 * 6e-4}
+        stated |= {"ChannelID": channel} | {f"FurtherValue{number}": "0.135353297" for number in range(28)}
         records.append(
             "<Image>" + "".join(f"<{tag}>{value}</{tag}>\n" for tag, value in stated.items()) + "</Image>"
         )
@@ -45,18 +44,14 @@ def write_plate(folder: Path, naming: str) -> None:
         (folder / "Index.idx.xml").write_text(index, encoding="utf-8")
 
 
-def children_seconds() -> float:
-    times = psutil.Process().cpu_times()
-    return times.children_user + times.children_system
+def measured(layout: str) -> tuple[str, str, str]:
+    with TemporaryDirectory() as folder:
+        write_plate(Path(folder), NAMINGS[layout])
+        cost = min(
+            (finish(command_line("inspect", folder), 1) for _ in range(3)), key=lambda cost: cost.seconds
+        )
+    return layout, str(cost.outcome).splitlines()[0], f"{cost.seconds:.1f}"
 
 
 if __name__ == "__main__":
-    for layout, naming in NAMINGS.items():
-        with TemporaryDirectory() as folder:
-            write_plate(Path(folder), naming)
-            before = children_seconds()
-            said = subprocess.run(
-                [sys.executable, "-c", INSPECT, "inspect", folder], capture_output=True, check=True
-            )
-            found = said.stdout.decode().splitlines()[0]
-            print(f"{layout}: {len(PLACES):,} files, {found}, {children_seconds() - before:.1f} CPU seconds")
+    print_table(f"inspect on {len(PLACES):,} files", ["Names", "Found", "Seconds"], map(measured, NAMINGS))

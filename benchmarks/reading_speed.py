@@ -5,6 +5,7 @@ python -m benchmarks.reading_speed
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
@@ -12,6 +13,8 @@ from time import process_time
 import numpy as np
 import tifffile
 
+from benchmarks.printing import print_table
+from cyclometry.inputs import stacked
 from cyclometry.inputs.discovery import discover, read
 from cyclometry.inputs.field import Field
 from cyclometry.settings import Reading
@@ -24,6 +27,7 @@ def milliseconds(job: Callable[[], object]) -> float:
     """The least CPU time of several tries."""
     times = []
     while len(times) < 3 or sum(times) < 0.1:
+        stacked._fields_in.cache_clear()  # A run meets each file for the first time.
         start = process_time()
         job()
         times.append(process_time() - start)
@@ -50,13 +54,17 @@ def decode(field: Field) -> object:
     return [tifffile.imread(path, maxworkers=1) for path in field.files]
 
 
+def rows() -> Iterator[list[str]]:
+    for shape, (name, compression) in product(SHAPES, COMPRESSIONS.items()):
+        with TemporaryDirectory() as folder:
+            for layout, path in write_fields(Path(folder), shape, compression):
+                (field,) = discover([path], Reading()).fields
+                jobs = partial(decode, field), partial(read_channels, field), partial(read, path)
+                times = [f"{milliseconds(job):.1f}" for job in jobs]
+                yield [" x ".join(map(str, shape)), f"{name}, {layout}", *times]
+
+
 if __name__ == "__main__":
-    print("CPU ms: tifffile, a run's reads, cy.read")
-    for shape in SHAPES:
-        for name, compression in COMPRESSIONS.items():
-            with TemporaryDirectory() as folder:
-                for layout, path in write_fields(Path(folder), shape, compression):
-                    (field,) = discover([path], Reading()).fields
-                    jobs = partial(decode, field), partial(read_channels, field), partial(read, path)
-                    times = ", ".join(f"{milliseconds(job):.1f}" for job in jobs)
-                    print(f"{' x '.join(map(str, shape))}, {name}, {layout}: {times}")
+    print_table(
+        "Reading a field, in CPU ms", ["c, z, y, x", "Stored", "tifffile", "In a run", "cy.read"], rows()
+    )

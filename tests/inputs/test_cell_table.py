@@ -187,3 +187,9 @@ def test_real_tables_keep_every_row_in_order(shared, name, samples):
     table = read_cell_table(path)
     np.testing.assert_allclose(table.cells["dna_total"], pd.read_csv(path)["dna"], rtol=1e-12)
     assert len(lay_out(table.fields, carried=table.sheet).samples) == samples
+
+
+def test_a_column_that_does_not_show_its_decimal_mark_goes_by_the_others(read):
+    assert read('dna,area\n10.5,575\n20.5,"1,220"\n').cells["area_px"].tolist() == [575, 1220]
+    with pytest.raises(InputError, match=r"'1\.220' in the column area could be 1\.22 or 1220"):
+        read("dna;area\n10,5;575\n20,5;1.220\n")

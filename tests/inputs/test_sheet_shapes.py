@@ -204,3 +204,7 @@ def test_a_dose_series_typed_into_the_treatments_is_one_treatment(text):
         *(("Taxol", dose) for dose in ("10", "100", "1000")),
         *((name, None) for name in typed[3:]),
     ]
+
+
+def test_a_dash_in_the_row_of_units_leaves_the_headers_unit(text):
+    assert text("well,dose (nM)\n,-\nA1,5\n")["A01"]["dose_unit"] == "nM"

@@ -5,7 +5,7 @@ import re
 from cyclometry.errors import InputError
 from cyclometry.inputs.dose_units import is_unit
 from cyclometry.inputs.names import fold, kept_names, name_columns, understand
-from cyclometry.inputs.numbers import is_number
+from cyclometry.inputs.numbers import MISSING, is_number
 from cyclometry.inputs.rows import Page, is_total
 from cyclometry.inputs.sheets.entry import Entry
 from cyclometry.inputs.spellings import well_at, wells_in
@@ -55,7 +55,7 @@ def read_list(page: Page, header: int, notes: list[str], well_column: int | None
             )
         values = {name: page.cell(row, column) for name, column in columns.items()}
         if not entries and _is_units_row(values, keys):
-            units |= {name: text.strip("()[]") for name, text in values.items() if text}
+            units |= {name: text.strip("()[]") for name, text in values.items() if fold(text) not in MISSING}
         elif is_total(cells) or not any(values[key] for key in keys):
             notes.append(f"{page.where(row)} names no {' or '.join(keys)}, and was left out.")
         else:

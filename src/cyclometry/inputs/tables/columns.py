@@ -21,7 +21,7 @@ _FILLERS = {"intensity", "content", "selected", "cell", "cells", "au", "int"}
 _SIZES = {
     "area_um2": r"(nucle\w+_)?area_[uμ]m_?2",
     "volume_um3": r"(nucle\w+_)?volume_[uμ]m_?3",
-    "area_px": r"(nuc[^_]*_(\w+_)?)?(areashape_)?area(_px2?|_pixels|_nuc[^_]*)?",
+    "area_px": r"(nuc[^_]*_(\w+_)?)?(area_?shape_)?area(_px2?|_pixels|_nuc[^_]*)?",
 }
 
 

@@ -36,6 +36,8 @@ class Loaded:
     table: pa.Table
     plate: str = ""
     """The plate that the file names outside its columns."""
+    marks: frozenset[str] = frozenset()
+    """The decimal marks of its first rows, for columns that do not show their own."""
 
     def where(self, row: int) -> str:
         return f"{self.file}, cell {row + 1:,}"
@@ -45,6 +47,8 @@ class Loaded:
         column = self.table[name]
         if pa.types.is_dictionary(column.type):
             column = column.cast(column.type.value_type)
+        if is_text(column) and "," in self.marks:
+            return self._typed_numbers(name)  # Here 1.220 may be a thousand.
         try:
             values = np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -58,7 +62,7 @@ class Loaded:
 
     def _typed_numbers(self, name: str) -> NDArray[np.float64]:
         codes, texts = self.texts(name)
-        marks = decimal_marks(texts[:10_000])
+        marks = decimal_marks(texts[:10_000]) or set(self.marks)
         values = np.full(len(texts), np.nan)
         for code, text in enumerate(texts):
             try:
@@ -154,7 +158,8 @@ def _parse(page: Page, stream: io.IOBase) -> Loaded:
     header = find_header(page)
     names = [name or f"column {place + 1}" for place, name in enumerate(header.names)]
     head = [cell for cells in page.rows[header.first_row : HEAD_ROWS] for cell in cells[:100]]
-    has_decimal_commas = page.separator != "," and decimal_marks(head) == {","}
+    marks = decimal_marks(head)
+    has_decimal_commas = page.separator != "," and marks == {","}
     ragged = []
 
     def on_ragged_row(row: Any) -> str:
@@ -195,7 +200,7 @@ def _parse(page: Page, stream: io.IOBase) -> Loaded:
         ) from error
     unnamed = [name for name, given in zip(names, header.names, strict=True) if not given]
     empty = [name for name in unnamed if pa.types.is_null(table[name].type)]
-    return Loaded(page.file, table.drop_columns(empty), header.plate)
+    return Loaded(page.file, table.drop_columns(empty), header.plate, frozenset(marks))
 
 
 def _without_other_rows(loaded: Loaded, notes: list[str]) -> Loaded:
