@@ -129,3 +129,10 @@ def test_a_tiff_needs_no_other_formats_library(plate):
         "print({'nd2', 'liffile', 'oiffile', 'mrc', 'h5py', 'zarr', 'pandas'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", script, plate], text=True).strip() == "set()"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems allow no such name.")
+def test_a_run_refuses_a_name_that_is_not_text(plate, tmp_path, capsys):
+    (plate / "p_A01f00d0.tif").rename(tmp_path / "10 \udcb5M.tif")
+    assert main(["run", str(tmp_path / "10 \udcb5M.tif"), "--out", str(tmp_path / "out")]) == 2
+    assert "10 ?M.tif is not UTF-8" in capsys.readouterr().err

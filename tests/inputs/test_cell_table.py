@@ -26,7 +26,7 @@ def assert_is_plain(table):
     assert table.cells["edu_mean"].tolist() == [2, 3, 4]
     assert table.cells["field"].tolist() == ["B02", "A01", "B02"]
     assert table.cells["label"].tolist() == [1, 1, 2]
-    assert table.sheet["condition"].tolist() == ["drug", "NT"]
+    assert table.sheet[["field", "condition"]].to_numpy().tolist() == [["A01", "NT"], ["B02", "drug"]]
     assert table.roles == ["dna", "edu"]
 
 
@@ -58,8 +58,8 @@ def test_controls_are_chosen_by_the_tables_own_columns_and_a_sheet_adds_to_them(
     (tmp_path / "map.csv").write_text("well,dose (nM)\nB2,5\nA1,0\n")
     samples = lay_out(table.fields, tmp_path / "map.csv", {"condition": ["NT"]}, table.sheet).samples
     assert samples[["sample", "treatment", "dose", "control"]].to_numpy().tolist() == [
-        ["B02", "drug", 5, False],
         ["A01", "NT", 0, True],
+        ["B02", "drug", 5, False],
     ]
 
 

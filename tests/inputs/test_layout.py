@@ -184,3 +184,11 @@ def test_a_column_that_calls_wells_negative_marks_the_controls(sheet):
     samples = lay_out(wells("A01", "A02", "A03"), path).samples
     assert samples["control"].tolist() == [True, False, False]
     assert samples["positive_control"].tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("header", ["File", "Folder"])
+def test_a_row_that_names_a_folder_makes_its_files_one_sample(sheet, header):
+    fields = files("/x/Exp 1/ctrl/a.tif", "/x/Exp 1/ctrl/b.tif", "/x/Exp 1/noc/a.tif", "/x/Exp 2/noc/a.tif")
+    layout = lay_out(fields, sheet(f"{header},treatment\nexp 1\\ctrl\\,DMSO\nnoc,nocodazole\n"))
+    assert list(layout.sample_of.values()) == ["Exp 1/ctrl", "Exp 1/ctrl", "Exp 1/noc", "Exp 2/noc"]
+    assert layout.samples["treatment"].tolist() == ["DMSO", "nocodazole", "nocodazole"]

@@ -14,6 +14,7 @@ _SPELLINGS = {
     "column": "column col wellcolumn wellcol platecolumn columnid columnnumber colnumber",
     "plate": "plate plateid platename platebarcode barcode assayplatebarcode platenumber plateno",
     "file": "file files filename filenames imagefile imagename imagefilename filepath image path",
+    "folder": "folder folders directory subfolder",
     "field": "field imagenumber fieldid imageid site fov",
     "sample": "sample samplename sampleid",
     "treatment": "treatment treatments compound drug compoundname drugname perturbation condition",

@@ -61,6 +61,7 @@ def _further_needs(inputs: Sequence[Path], settings: Settings, said: str) -> lis
 def _plan(inputs: Sequence[Path], reading: Settings, outlining: Outlining) -> RunPlan:
     inventory = discover(inputs, reading)
     found = in_sheets_wells(inventory.fields, reading)
+    _refuse_undecodable_names(found)
     stamp = cache(_stamp)
     records = {
         field.name: FieldRecord(
@@ -96,6 +97,17 @@ def _plan(inputs: Sequence[Path], reading: Settings, outlining: Outlining) -> Ru
 def refuse_if_all_failed(records: Sequence[FieldRecord]) -> None:
     if all(record.problem for record in records):
         raise InputError(f"No field could be analysed. The first, {records[0].field}: {records[0].problem}")
+
+
+def _refuse_undecodable_names(fields: Sequence[Field]) -> None:
+    for field in fields:
+        try:
+            field.paths.encode()
+        except UnicodeEncodeError:
+            shown = field.paths.encode(errors="replace").decode()
+            raise InputError(
+                f"The path {shown} is not UTF-8 text where it shows a ?, so results cannot name it. Rename it."
+            ) from None
 
 
 def _stamp(path: Path) -> tuple[str, int, int] | None:

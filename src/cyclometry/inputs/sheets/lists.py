@@ -40,6 +40,8 @@ def find_unnamed_wells(page: Page) -> tuple[int, int] | None:
 def read_list(page: Page, header: int, notes: list[str], well_column: int | None = None) -> list[Entry]:
     headers = page.rows[header]
     names = _column_names(page, header, well_column, notes)
+    if "folder" in names and _keys(names) in ([], ["sample"]):
+        names[names.index("folder")] = "file"
     units = {name: understand(text)[1] for name, text in zip(names, headers, strict=False)}
     keys = _keys(names)
     columns = {kept: at for at, name in enumerate(names) if name for kept in kept_names(headers[at], name)}

@@ -3,7 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, takewhile
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from cyclometry.errors import InputError
@@ -26,6 +28,7 @@ class Place(NamedTuple):
 
 def match(places: Sequence[Place], entries: list[Entry], notes: list[str]) -> list[list[Entry]]:
     """The entries for each place. What is in only one of the two is listed in `notes`."""
+    entries = _with_folders_opened(places, entries)
     index = _Index(places, entries, notes)
     matches = [index.find(place) for place in places]
     used = {id(entry) for found in matches for entry in found}
@@ -42,6 +45,30 @@ def match(places: Sequence[Place], entries: list[Entry], notes: list[str]) -> li
     if unlisted := [place.sample for place, found in zip(places, matches, strict=True) if not found]:
         notes.append(f"In the input but not in the sample sheet: {listing(unlisted, most)}.")
     return matches
+
+
+def _with_folders_opened(places: Sequence[Place], entries: list[Entry]) -> list[Entry]:
+    """An entry that names a folder and no file holds for all files in it, which are then one sample."""
+    if not any(entry.values.get("file") for entry in entries):
+        return entries
+    names = {name for place in places for name, _ in _file_names(place)}
+    files_in: dict[str, dict[PureWindowsPath, list[str]]] = defaultdict(lambda: defaultdict(list))
+    if not all(_parts(entry.values.get("file", ""))[-1] in names for entry in entries):
+        for file in dict.fromkeys(file for place in places for file in place.files.split("|")):
+            for folder in PureWindowsPath(file).parents:
+                files_in[fold(folder.name)][folder].append(file)
+    opened = []
+    for entry in entries:
+        typed = _parts(entry.values.get("file", ""))
+        alike = {} if typed[-1] in names or not typed[-1] else files_in[typed[-1]]
+        folders = [folder for folder in alike if _parts(str(folder))[-len(typed) :] == typed]
+        for folder in folders:
+            values = dict(entry.values)
+            if not any(map(values.get, ("sample", "well", "position"))):
+                values["sample"] = "/".join(folder.parts[-len(typed) - (len(folders) > 1) :])
+            opened += [replace(entry, values=values | {"file": file}) for file in alike[folder]]
+        opened += [] if folders else [entry]
+    return opened
 
 
 class _Index:

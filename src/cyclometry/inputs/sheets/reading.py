@@ -72,7 +72,7 @@ def _read_pages(pages: list[Page], plates: Collection[str], notes: list[str]) ->
             entries += read_list(page, place[0], notes, well_column=place[1])
         elif is_last_resort and (grid := bare_grid(page)):
             grids.append(grid)
-        elif is_last_resort and (header := find_header(page, {"field"}, {"sample"})) is not None:
+        elif is_last_resort and (header := find_header(page, {"field"}, {"folder"}, {"sample"})) is not None:
             entries += read_list(page, header, notes)
         else:
             notes.append(f"{page.title} has no list or grid of wells, and was left out.")

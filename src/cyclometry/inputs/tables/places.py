@@ -23,6 +23,7 @@ from cyclometry.inputs.names import (
 from cyclometry.inputs.numbers import MISSING, is_number, whole_number
 from cyclometry.inputs.spellings import well_at, well_of
 from cyclometry.inputs.tables.loading import Loaded, is_text
+from cyclometry.inputs.wells import well_key
 
 MAX_FIELDS = 500_000
 MOST_CONDITIONS = 72
@@ -66,7 +67,12 @@ def find_places(loaded: Loaded, measured: set[str], notes: list[str]) -> Places:
     is_first = ~names.duplicated()
     fields = fields[is_first].reset_index(drop=True).replace("", None)
     fields["time_point"] = pd.to_numeric(fields["time_point"]).astype("Int64")
-    return Places(merged[field_of_row], fields, sheet[is_first].reset_index(drop=True))
+    sheet = sheet[is_first].reset_index(drop=True)
+    # Samples are listed in the order of their fields, which on a plate should run along the rows.
+    plates, wells = pd.factorize(known["plate"][is_first])[0], known["well"][is_first].map(well_key)
+    order = np.array(sorted(range(len(fields)), key=list(zip(plates, wells, strict=True)).__getitem__))
+    fields, sheet = (table.iloc[order].reset_index(drop=True) for table in (fields, sheet))
+    return Places(order.argsort()[merged][field_of_row], fields, sheet)
 
 
 def _name_columns(loaded: Loaded, measured: set[str]) -> dict[str, str]:
