@@ -192,3 +192,10 @@ def test_a_rare_class_is_not_overstated_and_a_common_one_not_lost():
     assert pd.Series(corrected.argmax(axis=1)).groupby(sample).mean().tolist() == pytest.approx(
         [0.03, 0.5], abs=0.012
     )
+
+
+def test_a_table_of_labels_may_have_a_title_semicolons_and_capitals(tumour, tmp_path):
+    path = tmp_path / "labels.csv"
+    path.write_text("Labels, day 0;;\n;;\nField;Label;State\nDAY0;1;m\n\nday0;4;g1\n", encoding="utf-8")
+    labelled = read_labelled(tumour[0], path)
+    assert dict(zip(labelled.rows, labelled.states, strict=True)) == {0: "M", 3: "G1"}

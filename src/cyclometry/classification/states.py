@@ -17,7 +17,8 @@ _PRIOR_CELLS = 2.0
 """Added to each class, so that a small sample cannot rule one out."""
 _ROUNDS = 50
 _PLAUSIBLE_ODDS = 1.5
-_LEFT_OUT = (Exclusion.CLUSTER, Exclusion.FRAGMENT, Exclusion.DEBRIS)
+NOT_ONE_CELL = (Exclusion.DEBRIS, Exclusion.CLUSTER, Exclusion.FRAGMENT)
+"""The exclusions that can also be a user's label."""
 
 
 def correct_for_prevalence(balanced: Floats, sample: Rows, counted: Mask) -> Floats:
@@ -56,7 +57,7 @@ def call_states(experiment: Experiment, model: StateModel, sensor: Sensor | None
     experiment.notes.append(
         f"States are from a model of {', '.join(classes)}, trained on {sum(model.labelled.values())} cells."
     )
-    if not all(name in (*Phase, *Stage, *_LEFT_OUT) for name in classes):
+    if not all(name in (*Phase, *Stage, *NOT_ONE_CELL) for name in classes):
         # The user's own classes need not be phases at all, so they stand beside the rules' phases.
         experiment.derived["state"] = pd.Categorical.from_codes(
             probabilities.argmax(axis=1), pd.Index(classes)
@@ -70,12 +71,13 @@ def call_states(experiment: Experiment, model: StateModel, sensor: Sensor | None
         # What the model has never been shown, it cannot overrule.
         kept = calls.are(Phase.DEAD) if Phase.DEAD not in classes else np.zeros(len(chosen), bool)
         staged = calls.are(Phase.M)
+        calls.unseen_stages -= {stage for stage in Stage if stage in classes}
         for phase in PHASES:
             if phase != Phase.DEAD:
                 calls.retire(phase)
         for number, name in enumerate(classes):
             where, reason = (chosen == number) & ~kept, "the trained model"
-            if name in _LEFT_OUT:
+            if name in NOT_ONE_CELL:
                 calls.exclude(where, Exclusion(name), reason)
             elif name in tuple(Stage):
                 calls.assign(where, Phase.M, reason, confidence, stage=Stage(name))

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Literal
 
-from cyclometry.errors import SettingsError
-
 
 def states(
     results: Path,
@@ -35,10 +33,6 @@ def states(
     from cyclometry.results.opened import open_results
     from cyclometry.teaching.states import train_states
 
-    if out.exists() and not _is_model(out):
-        raise SettingsError(
-            f"{out} exists and is not a model of states. Name a new file, for example --out states.npz."
-        )
     trained = train_states(open_results(results), labels, out, classes=classes, method=method, column=column)
     table = Table("class", "cells", "recall", "precision", "F", box=None)
     for name, cells, *shares in trained.scores.itertuples():
@@ -53,14 +47,3 @@ def states(
             f"The calls now in {results} agree with {trained.accuracy('results'):.1%} of these labels."
         )
     console.print(f"Apply it with: cyclometry classify {results} --state-model {out}")
-
-
-def _is_model(path: Path) -> bool:
-    from cyclometry.classification.states_model import read_state_model
-    from cyclometry.errors import InputError
-
-    try:
-        read_state_model(path)
-    except InputError:
-        return False
-    return True

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 
-from cyclometry.errors import InputError
+from cyclometry.errors import InputError, SettingsError
 from cyclometry.files import atomically
 
 FORMAT_VERSION = 1
@@ -28,6 +28,17 @@ def write_model(path: Path, kind: str, header: Mapping[str, Any], arrays: Arrays
             np.savez_compressed(file, allow_pickle=False, header=np.array(text), **arrays)
     except OSError as error:
         raise InputError(f"{path} cannot be written ({error.strerror}). Choose another file.") from error
+
+
+def check_replaceable(path: Path, kind: str) -> None:
+    """Training takes a while, and its result replaces nothing but an earlier model of its kind."""
+    if path.exists():
+        try:
+            read_model(path, kind)
+        except InputError as error:
+            raise SettingsError(
+                f"{path} exists and is not a {kind} model. Name a new file, for example --out {kind}.npz."
+            ) from error
 
 
 def read_model(path: Path, kind: str) -> tuple[dict[str, Any], Arrays]:

@@ -41,9 +41,11 @@ class Machine:
 
     def pairwise(self, rows: Values) -> Values:
         """(row, pair): the probability of the pair's first class."""
+        from scipy.spatial.distance import cdist
+
         points = _normalised(rows, self.mean, self.sd)[:, self.selected]
         decisions = (
-            np.exp(-self.gamma * _squared_distances(points, self.vectors)) @ self.weights + self.intercepts
+            np.exp(-self.gamma * cdist(points, self.vectors, "sqeuclidean")) @ self.weights + self.intercepts
         )
         return np.asarray(1 / (1 + np.exp(-np.clip(self.slopes * decisions, -12, 12))))
 
@@ -83,6 +85,8 @@ def fit_machines(rows: ArrayLike, labels: ArrayLike, features: list[str], subset
 
 
 def _fit_machine(values: Values, numbers: Numbers, folds: Numbers) -> Machine:
+    from scipy.spatial.distance import cdist
+
     known = np.isfinite(values)
     count = np.maximum(known.sum(axis=0), 1)
     mean = np.where(known, values, 0).sum(axis=0) / count
@@ -93,7 +97,7 @@ def _fit_machine(values: Values, numbers: Numbers, folds: Numbers) -> Machine:
     selected = independent[stepwise_discriminant(points[:, independent], numbers)]
     points = points[:, selected]
 
-    distances = _squared_distances(points, points)
+    distances = cdist(points, points, "sqeuclidean")
     pairs = np.array(list(combinations(range(numbers.max() + 1), 2)))
     kernels = {gamma: np.exp(-gamma * distances) for gamma in GAMMAS}
     held_out = {
@@ -173,12 +177,6 @@ def _normalised(values: Values, mean: Values, sd: Values) -> Values:
     """Each feature standardised, then each cell scaled to length one."""
     standard = (np.where(np.isfinite(values), values, mean) - mean) / sd
     return np.asarray(standard / np.maximum(np.linalg.norm(standard, axis=1, keepdims=True), 1e-12))
-
-
-def _squared_distances(one: Values, other: Values) -> Values:
-    return np.asarray(
-        np.maximum(np.add.outer((one**2).sum(axis=1), (other**2).sum(axis=1)) - 2 * one @ other.T, 0)
-    )
 
 
 def write_machines(path: Path, model: Machines, kind: str, about: dict[str, Any]) -> None:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cyclometry.errors import InputError, SettingsError
 from cyclometry.learning.forests import Forests, write_forests
-from cyclometry.learning.model_file import read_model
+from cyclometry.learning.model_file import check_replaceable
 from cyclometry.learning.scores import overlaps, pooled_f1
 from cyclometry.pipeline.progress import Progress
 from cyclometry.segmentation.blobs import segment_blobs
@@ -52,7 +51,7 @@ def train_merge(
     separately: bool,
 ) -> TrainedMerger:
     """Fit a model to all the images and write it to `out`."""
-    _check_replaceable(out)
+    check_replaceable(out, "merge")
     settings = settings.model_copy(update={"segmenter": "blobs", "masks": None, "merge_model": None})
     images = labelled_images(inputs, truth, settings, progress, separately=separately)
     progress.begin("Collecting pairs", len(images))
@@ -67,16 +66,6 @@ def train_merge(
     trained = TrainedMerger(len(images), count_examples(examples), _hold_out(images, examples_of))
     write_forests(out, model, "merge", {"images": trained.images, "pairs": trained.pairs})
     return trained
-
-
-def _check_replaceable(out: Path) -> None:
-    if out.exists():
-        try:
-            read_model(out, "merge")
-        except InputError as error:
-            raise SettingsError(
-                f"{out} exists and is not a merge model. Name a new file, for example --out merge.npz."
-            ) from error
 
 
 def _plan_of(image: LabelledImage) -> OutlinePlan:

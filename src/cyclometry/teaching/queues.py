@@ -11,19 +11,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cyclometry.classification.states import NOT_ONE_CELL
 from cyclometry.kernels.adjacency import touching_pairs
 from cyclometry.results.annotations import MARKS, OVER, Task
 from cyclometry.results.opened import Results
 from cyclometry.results.placing import Placed
 from cyclometry.results.sources import region_around
 from cyclometry.statistics.counting import counted_rows
-from cyclometry.vocabulary import Exclusion, Phase
+from cyclometry.vocabulary import Phase
 
 Order = Literal["uncertain", "balanced", "random"]
 
 _RESERVED_S = 600
 """How long a cell that one tab shows is kept from the others."""
-_NOT_ONE_CELL = (Exclusion.DEBRIS, Exclusion.CLUSTER, Exclusion.FRAGMENT)
 
 
 def choices(results: Results, placed: Placed, task: Task) -> list[str]:
@@ -41,7 +41,7 @@ def choices(results: Results, placed: Placed, task: Task) -> list[str]:
         }
     if task == "audit":
         shown.add(Phase.INTERPHASE)
-    offered = [str(name) for name in (*(phase for phase in Phase if phase in shown), *_NOT_ONE_CELL)]
+    offered = [str(name) for name in (*(phase for phase in Phase if phase in shown), *NOT_ONE_CELL)]
     return list(dict.fromkeys([*offered, *placed.states(task).values()]))
 
 
@@ -87,7 +87,7 @@ class Queues:
             doubt = -cells["state_confidence" if "state_confidence" in cells else "confidence"].to_numpy()
         else:
             features = self._results.features
-            is_outline = cells["excluded"].isna() | cells["excluded"].isin(_NOT_ONE_CELL)
+            is_outline = cells["excluded"].isna() | cells["excluded"].isin(NOT_ONE_CELL)
             eligible = is_outline.to_numpy() & ~features["touches_border"].to_numpy(bool)
             # A piece of a nucleus has a long side in common with its neighbour, and a clump has a notch.
             doubt = (features["contact"].fillna(0) + features["concavity"].fillna(0)).to_numpy()

@@ -20,6 +20,7 @@ from cyclometry.vocabulary import Exclusion, Phase, Stage
 
 _STATE_COLUMNS = ("state", "class", "phase", "stage")
 _FIELD_COLUMNS = ("field", "file", "image", "stack")
+_PLACE_COLUMNS = {"label", "x", "x_um", "axis_0"}
 _NO_LABEL = ("", "unclear", "unsure", "unknown", "uncalled", "?", "na", "nan")
 _KNOWN = {fold(name): str(name) for name in (*Exclusion, *Stage, *Phase)}
 _NO_ROW = -1
@@ -99,7 +100,9 @@ def _table(path: Path) -> pd.DataFrame:
     if not pages:
         raise InputError(f"{path.name} is empty. Give it a header, and a row for each labelled cell.")
     lines = {number + 1: row for number, row in enumerate(pages[0].rows) if any(row)}
-    header = [plain_name(name) for name in lines.pop(min(lines))]
+    first = next((n for n, row in lines.items() if _PLACE_COLUMNS & set(map(plain_name, row))), min(lines))
+    header = [plain_name(name) for name in lines[first]]
+    lines = {number: row for number, row in lines.items() if number > first}  # a title may stand above
     rows = [[cell.strip() for cell in [*row, *[""] * len(header)][: len(header)]] for row in lines.values()]
     table = pd.DataFrame(rows, index=list(lines), columns=header, dtype=str)
     # napari numbers the axes of its points, with x last.

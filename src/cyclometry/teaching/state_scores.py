@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cyclometry.classification.calls import classify
+from cyclometry.classification.states import NOT_ONE_CELL
 from cyclometry.errors import InputError
 from cyclometry.results.gates_file import read_overrides
 from cyclometry.results.opened import GATES, Results
@@ -16,11 +17,10 @@ from cyclometry.statistics.intervals import wilson
 from cyclometry.statistics.study import group_column
 from cyclometry.teaching.state_labels import read_labelled
 from cyclometry.teaching.states import FEWEST_PER_CLASS, POOLINGS, held_out_calls, labelled_features, pool
-from cyclometry.vocabulary import Exclusion, Phase, Role, Stage
+from cyclometry.vocabulary import Phase, Role, Stage
 
 RULES, PLAIN_TREE, EVERY_TREATMENT = "rules", "plain tree", "all"
-_OWN_CLASSES = (Exclusion.CLUSTER, Exclusion.FRAGMENT, Exclusion.DEBRIS)
-_NOT_INTERPHASE = (Phase.M, Phase.DEAD, Phase.UNCALLED, *Stage, *_OWN_CLASSES)
+_NOT_INTERPHASE = (Phase.M, Phase.DEAD, Phase.UNCALLED, *Stage, *NOT_ONE_CELL)
 # Labs order telophase and cytokinesis both ways, so each counts as next to anaphase and to interphase.
 _CYCLES = (
     (Phase.INTERPHASE, *Stage, Phase.INTERPHASE),
@@ -60,7 +60,8 @@ class Evaluation:
 
 
 def in_order(names: "Sequence[str] | pd.Index[str]") -> list[str]:
-    rank = {name: place for place, name in enumerate((*list(Phase)[:10], *Stage, *list(Phase)[10:]))}
+    phases, mitosis = list(Phase), list(Phase).index(Phase.M)
+    rank = {name: place for place, name in enumerate((*phases[:mitosis], *Stage, *phases[mitosis:]))}
     return sorted(set(names), key=lambda name: (rank.get(name, len(rank)), name))
 
 
@@ -94,7 +95,7 @@ def calls_like(cells: pd.DataFrame, states: Sequence[str]) -> "pd.Series[str]":
         return cells["state"].astype(str)
     if labelled & set(Stage):
         calls = cells["stage"].astype(str).fillna(calls)
-    calls = calls.mask(cells["excluded"].isin(_OWN_CLASSES), cells["excluded"].astype(str))
+    calls = calls.mask(cells["excluded"].isin(NOT_ONE_CELL), cells["excluded"].astype(str))
     for coarser in (calls.map(POOLINGS["four"]), calls.map(POOLINGS["g1"]), Phase.INTERPHASE.value):
         unmatched = ~calls.isin([*labelled, *_NOT_INTERPHASE]) & pd.Series(coarser, calls.index).isin(
             labelled
@@ -126,7 +127,8 @@ def evaluate_states(
         results.record.settings,
     )
     group = group_column(map(str, results.samples.columns), group_by or settings.group_by)
-    treatment = cells["sample"].astype(str).map(results.samples.set_index("sample")[group]) if group else None
+    sheet = results.samples.set_index("sample", drop=False)
+    treatment = cells["sample"].astype(str).map(sheet[group]) if group else None
     calls = cells[["field", "label"]].assign(treatment=treatment, state=states)
     classifiers = {PLAIN_TREE if settings.plain_tree else RULES: calls_like(cells, states)}
     if Role.MPM2 in results.record.roles and results.record.source == "images" and not settings.plain_tree:

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from cyclometry.classification.states import correct_for_prevalence
 from cyclometry.classification.states_features import measured_roles, state_features
-from cyclometry.classification.states_model import Classifier, StateModel, write_state_model
+from cyclometry.classification.states_model import KIND, Classifier, StateModel, write_state_model
 from cyclometry.errors import InputError
 from cyclometry.inputs.names import listing
 from cyclometry.learning.forests import fit_forests
+from cyclometry.learning.model_file import check_replaceable
 from cyclometry.learning.svm import fit_machines
 from cyclometry.results.opened import Results
 from cyclometry.teaching.cross_validation import Fit, cross_validate, folds_of
@@ -86,6 +87,7 @@ def train_states(
     column: str | None = None,
 ) -> Trained:
     """Cross-validate, then fit to all labels and write the model to `out`."""
+    check_replaceable(out, KIND)
     _need_images(results)
     labelled = pool(read_labelled(results, labels, column), classes)
     rows, states = labelled.rows, labelled.states
@@ -122,17 +124,14 @@ def held_out_calls(
 
 def labelled_features(results: Results, labelled: Labelled) -> pd.DataFrame:
     _need_images(results)
-    return experiment_features(results).iloc[labelled.rows].dropna(axis="columns", how="all")
+    # Of all rows first, since a feature is relative to the other nuclei, as when the model is applied.
+    features = state_features(results.features.assign(sample=results.cells["sample"]), results.samples)
+    return features.iloc[labelled.rows].dropna(axis="columns", how="all")
 
 
 def _need_images(results: Results) -> None:
     if results.record.source != "images":
         raise InputError(f"{results.folder} came from a table, and a model needs measurements from images.")
-
-
-def experiment_features(results: Results) -> pd.DataFrame:
-    """The features of every row, as a model will meet them when it is applied."""
-    return state_features(results.features.assign(sample=results.cells["sample"]), results.samples)
 
 
 def pool(labelled: Labelled, classes: Classes) -> Labelled:
