@@ -63,9 +63,13 @@ def report_fixed(data):
     for name in pd.read_csv(folder / "images.csv").query("split == 'test'")["file"]:
         image = cv2.imread(str(next((folder / "images").glob(f"{name}.*"))), cv2.IMREAD_UNCHANGED)
         rows = cyclometry.measure({"dna": image}, cyclometry.segment(image), (1.0, 1.0))
-        calls.append(cyclometry.classify(rows).cells["phase"].astype(str))
-    phases = pd.concat(calls)
+        calls.append(cyclometry.classify(rows).cells)
+    cells = pd.concat(calls)
+    phases = cells["phase"].astype(str)
     shares = [[f"called {name}", f"{(phases == name).mean():.2%}"] for name in ("M", "dead")]
+    shares.append(
+        ["of those in interphase, multinucleated or lobed", f"{cells['multinucleated'].mean():.1%}"]
+    )
     print_table(f"The {len(phases):,} nuclei of the kromp2020 test images", ["", "measured"], shares)
 
 

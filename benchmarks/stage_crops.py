@@ -26,14 +26,12 @@ _LOBED = ("Binuclear", "Polylobed", "Grape")
 _RESAMPLES = 500
 
 
-def measure_crops(
-    crops, table, pixel_um, channels=lambda crop, labels, row: {"histone": crop}, outlines=None
-):
+def measure_crops(crops, table, pixel_um, channels=lambda crop, labels, row: {"histone": crop}):
     """The rows of all crops as one table. `central` marks the mass nearest each crop's centre."""
     spacing_um, parts = (pixel_um, pixel_um), []
     for row in table.itertuples():
         crop = crops[row.Index]
-        labels = cyclometry.segment(crop, spacing_um) if outlines is None else outlines[row.Index]
+        labels = cyclometry.segment(crop, spacing_um)
         if labels.any():
             offsets = np.indices(crop.shape) - (np.array(crop.shape)[:, None, None] - 1) / 2
             central = labels.flat[np.where(labels > 0, np.hypot(*offsets), np.inf).argmin()]
@@ -42,14 +40,14 @@ def measure_crops(
     return pd.concat(parts, ignore_index=True)
 
 
-def call_crops(rows, table, **settings):
+def call_crops(rows, table):
     """`table` with the call and the scores of each crop's central cell."""
-    cells = cyclometry.classify(rows, **settings).cells
+    cells = cyclometry.classify(rows).cells
     leaders = cells.iloc[cells.loc[cells["central"], "cell"] - 1].set_index("field")
     # Two nuclei that were left whole as a cluster are still not mitotic.
     called = calls_like(leaders, [*PAPER, "dead"]).replace("cluster", "interphase")
     called = called.mask(leaders["phase"] == "dead", "dead")
-    scores = leaders[["misaligned_score", "lobed_score"]].assign(
+    scores = leaders[["misaligned_score", "lobed_score", "multinucleated"]].assign(
         misalignment=leaders["figure_misalignment"].fillna(leaders["misalignment"]), reason=leaders["reason"]
     )
     return table.join(scores).assign(called=called.reindex(table.index, fill_value="not found"))
@@ -105,6 +103,12 @@ def report_calls(title, calls):
             print(
                 f"AUROC of `{column}`, {', '.join(positives)} against {negative}: {_by_group(chosen, _auroc)}."
             )
+        odd, plain = (
+            calls["multinucleated"][calls["class"].isin(names)] for names in (_LOBED, ["Interphase"])
+        )
+        print(
+            f"Called multinucleated or lobed: {odd.mean():.0%} of those, and {plain.mean():.1%} of Interphase."
+        )
 
 
 def share(row, measure):

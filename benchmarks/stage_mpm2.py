@@ -101,10 +101,10 @@ def _pair(row):
     )
 
 
-def report_real_chromatin(data, outlines=None):
+def report_real_chromatin(data):
     crops, table = read_crops(data, MITOCHECK)
     table = table[table["look"].notna() & (table["split"] == "test")]
-    rows = measure_crops(crops, table, MITOCHECK.pixel_um, _with_mpm2, outlines)
+    rows = measure_crops(crops, table, MITOCHECK.pixel_um, _with_mpm2)
     report_calls("mitocheck, test split, with a synthetic MPM-2 channel", call_crops(rows, table))
 
 

@@ -94,6 +94,12 @@ def report_labels(results, path, work):
         "forests, same nuclei",
     ]
     print_table("Agreement with the sure model-labelled cells", header, rows)
+    called = cells.set_index("label")["multinucleated"].reindex(labels).to_numpy()
+    shares = points.assign(called=called).groupby("multinucleated")["called"].agg(["count", "mean"])
+    header = ["model-labelled as multinucleated", "cells", "called multinucleated or lobed"]
+    print_table(
+        "Multinucleation", header, [[name, n, f"{share:.0%}"] for name, n, share in shares.itertuples()]
+    )
 
 
 def _changes(pixels):

@@ -196,3 +196,16 @@ def test_the_reporters_alone_give_three_states(shared, tmp_path):
     assert len(results.samples) == 3
     assert set(results.cells["phase"][counted_rows(results.cells)]) == {"G1", "G1/S", "S/G2/M"}
     assert results.samples["G1"].between(0.65, 0.9).all()
+
+
+def test_a_piece_of_a_nucleus_with_the_same_colours_is_no_second_cell():
+    population = Population({"G1": 0.6, "S": 0.25, "G2": 0.15})
+    scene = simulate_scene((24, 200, 200), cells=60, roles=ROLES, population=population)
+    whole = scene.truth.query("not touches_border and not touches_z").head(12)
+    labels = scene.labels.copy()
+    for row in whole.itertuples():
+        labels[(labels == row.label) & (np.arange(200) > row.x_um / scene.spacing_um[2] + 2)] += 1000
+    rows = cyclometry.measure(scene.channels, labels, scene.spacing_um)
+    cell = classify(rows, fucci="sa").cells.set_index("label")["cell"]
+    assert (cell[whole["label"]].to_numpy() == cell[whole["label"] + 1000].to_numpy()).mean() > 0.7
+    assert cell[scene.truth["label"]].is_unique

@@ -13,6 +13,7 @@ from cyclometry.classification.gates import Overrides
 from cyclometry.errors import SettingsError
 from cyclometry.simulation import Look, Optics, Population, simulate_scene
 from cyclometry.statistics.counting import counted_rows
+from cyclometry.statistics.fractions import summarise
 from cyclometry.vocabulary import Stage
 
 SPACING_UM = (0.6, 0.6)
@@ -137,7 +138,7 @@ def test_nuclei_of_a_few_pixels_give_m_without_a_stage():
     assert set(cells["stage"]) == {""}
 
 
-def test_a_figure_that_was_cut_in_two_never_counts_as_two_mitoses():
+def test_a_ring_that_was_cut_in_two_is_one_mitosis():
     scene, rows = culture(), measured("dna")
     labels = scene.labels[0].copy()
     chosen = rows.query("true_stage == 'prometaphase' and in_frame and not touches_border")
@@ -147,7 +148,7 @@ def test_a_figure_that_was_cut_in_two_never_counts_as_two_mitoses():
     pieces, rests = cells.loc[1000:], cells.loc[chosen["label"]]
     mitotic = (pieces["phase"] == "M").to_numpy()
     assert (pieces["cell"].to_numpy() == rests["cell"].to_numpy())[mitotic].all()
-    assert mitotic.mean() > 0.5
+    assert (mitotic & (pieces["stage"] == "prometaphase")).mean() > 0.8
 
 
 def test_tables_that_are_joined_without_a_field_column_keep_their_own_groups():
@@ -215,3 +216,44 @@ def test_another_tools_table_gives_m_from_mpm2_without_stages():
     cells = classify(rows[["dna_total", "mpm2_mean"]]).cells
     assert ((cells["phase"] == "M") == (rows["true_phase"] == "M")).mean() > 0.97
     assert cells["stage"].isna().all()
+
+
+def test_a_4n_cell_without_mpm2_is_in_g2():
+    cells = whole(classify(measured("dna", "mpm2")))
+    assert (cells.loc[cells["true_phase"] == "G2", "phase"] == "G2").mean() > 0.8
+    assert "G2/M" not in set(cells["phase"])
+
+
+def test_a_plain_nucleus_is_not_multinucleated_for_touching_one_with_other_dna():
+    rows = measured("dna", index=0).copy()
+    rows["lobed_score"] = 0.0
+    g1, g2 = (
+        rows.query(f"true_phase == '{phase}' and in_frame and concavity < 0.1").index
+        for phase in ("G1", "G2")
+    )
+    small, large = [g1[0], g1[1]], [g2[0], g1[2]]
+    rows.loc[small + large, ["lobed_score", "dna_mean", "neighbour_label"]] = (
+        0.9,
+        rows["dna_mean"].median(),
+        0,
+    )
+    rows.loc[small, "neighbour_label"], rows.loc[small, "neighbour_gap"] = (
+        rows["label"][large].to_numpy(),
+        0.0,
+    )
+    odd = classify(rows).cells["multinucleated"]
+    assert odd[[g1[0], g2[0]]].tolist() == [0, 0]
+    assert odd[[g1[1], g1[2]]].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("roles", "unseen"),
+    [
+        (("dna",), {"prophase", "telophase", "cytokinesis"}),
+        (("dna", "ph3"), {"telophase", "cytokinesis"}),
+        (("dna", "mpm2"), set()),
+    ],
+)
+def test_a_stage_that_the_evidence_mostly_misses_has_no_fraction(roles, unseen):
+    sample = summarise(classify(measured(*roles))).iloc[0]
+    assert {stage for stage in Stage if pd.isna(sample[stage])} == unseen

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from cyclometry.kernels.geometry import moments
 from cyclometry.measurement.patches import cut_patches
 from cyclometry.measurement.zones import nucleus_zone
 from training.chromatin.specimens import SIDE_PX
@@ -17,7 +18,10 @@ def patches_of(specimens, neighbours, rng):
     images, masks, diameters_px = (np.array(part) for part in zip(*views, strict=True))
     labels = masks * np.arange(1, len(masks) + 1, dtype=np.int32)[:, None, None]
     floors = rng.normal(0.01, 0.02, len(masks))
-    return cut_patches(images, nucleus_zone(labels, len(masks)), floors, diameters_px)
+    masses = nucleus_zone(labels, len(masks))
+    return cut_patches(
+        images, *moments(masses.indices, masses.starts, SIDE_PX, SIDE_PX), floors, diameters_px
+    )
 
 
 def _imaged(specimen, neighbours, rng):

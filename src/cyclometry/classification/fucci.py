@@ -10,6 +10,7 @@ from cyclometry.classification.fucci_colourless import dead_rows, silent_samples
 from cyclometry.classification.fucci_envelope import FILL_GATE, PLAINLY_LIT, Reporters, read_reporters
 from cyclometry.classification.fucci_phantoms import autofluorescent, cytoplasm
 from cyclometry.classification.histograms import finite
+from cyclometry.classification.mpm2_gates import fixed_gate
 from cyclometry.classification.stacks import chromatin_role
 from cyclometry.settings import Sensor
 from cyclometry.vocabulary import Exclusion, Phase, Role
@@ -42,8 +43,10 @@ _WITH_MITOSIS = {Phase.S_G2: Phase.S_G2_M, Phase.G2: Phase.G2_M}
 def call_fucci(experiment: Experiment, sensor: Sensor) -> Rule:
     reporters, colours = read_reporters(experiment), SENSORS[sensor]
     unit = "of a lit nucleus at the same depth"
-    cdt1 = reporters.cdt1 / _gate(experiment, Role.CDT1, LIT_GATE, unit)
-    geminin_gate = _gate(experiment, Role.GEMININ, LIT_GATE, unit)
+    cdt1_gate, geminin_gate = (
+        np.maximum(fixed_gate(experiment, role, LIT_GATE, unit), 1e-6) for role in (Role.CDT1, Role.GEMININ)
+    )
+    cdt1 = reporters.cdt1 / cdt1_gate
     geminin = reporters.geminin / geminin_gate
     opening = _opening(experiment, reporters, geminin_gate)
     mitotic = np.zeros(len(experiment), bool) if opening is None else opening > 0
@@ -104,21 +107,11 @@ def call_fucci(experiment: Experiment, sensor: Sensor) -> Rule:
     return rule
 
 
-def _gate(experiment: Experiment, name: str, default: float, unit: str) -> Floats:
-    """By row."""
-    gates = experiment.per_sample()
-    for batch in experiment.batches:
-        gates[batch.samples] = experiment.gates.settle(
-            name, batch.name, default, unit=unit, how="default", portable=True
-        )
-    return np.maximum(gates[experiment.sample], 1e-6)
-
-
 def _opening(experiment: Experiment, reporters: Reporters, geminin_gate: Floats) -> Floats | None:
     """How far each row is past the gate for a broken envelope, in plausible moves of that gate."""
     if reporters.fill is None:
         return None
-    gate = _gate(experiment, "geminin_fill", FILL_GATE, "geminin outside the chromatin over that inside")
+    gate = fixed_gate(experiment, "geminin_fill", FILL_GATE, "geminin outside the chromatin over that inside")
     lumpiness = _lumpiness(experiment, (reporters.cdt1 > PLAINLY_LIT) | (reporters.geminin > PLAINLY_LIT))
     lumpy = lumpiness > _LUMPY
     # Chromatin that looks like chromosomes lowers the gate, and smooth chromatin raises it.

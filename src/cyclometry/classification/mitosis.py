@@ -16,10 +16,11 @@ from cyclometry.classification.experiment import Experiment, Floats, Mask, Rows
 from cyclometry.classification.figures import gather_figures
 from cyclometry.classification.gates import EVERYWHERE
 from cyclometry.classification.links import summed
-from cyclometry.classification.markers import read_marker
+from cyclometry.classification.markers import GatedMarker, read_marker
 from cyclometry.classification.mpm2 import REASONS, Tree, grow_tree
 from cyclometry.classification.mpm2_gates import gated_mpm2
 from cyclometry.classification.multinucleation import gather_nuclei
+from cyclometry.classification.ph3 import g2_without
 from cyclometry.classification.yardstick import has_looks, read_yardstick
 from cyclometry.errors import SettingsError
 from cyclometry.vocabulary import LOOKS, Exclusion, Phase, Role, Stage
@@ -40,20 +41,23 @@ def call_mitosis(experiment: Experiment, *, fucci: bool = False, plain_tree: boo
             "--plain-tree needs images with a chromatin and an mpm2 channel.\n"
             "Name them, for example --channel dna=1 --channel mpm2=2, or leave it out."
         )
+    call_g2 = g2_without(experiment, mpm2[0], "MPM-2") if mpm2 and not fucci else None
     if not has_looks(experiment):
-        if mpm2 is None:
-            return None
-        nuclear = mpm2[0]
-        return lambda calls, nudge: calls.assign(
-            nuclear.positive(nudge), Phase.M, "MPM-2-positive", nuclear.confidence
-        )
+        return _by_level(mpm2[0], call_g2) if mpm2 else None
 
     tree = grow_tree(experiment, mpm2, plain_tree) if mpm2 and with_tree else None
     chromatin = None if plain_tree else _ChromatinRule(experiment, fucci)
+    # Prophase and telophase chromatin mostly passes for interphase, and only a cell body shows cytokinesis.
+    unseen = set() if tree else {Stage.PROPHASE, Stage.TELOPHASE, Stage.CYTOKINESIS}
+    if not fucci and read_marker(experiment, Role.PH3):
+        unseen.discard(Stage.PROPHASE)
     misaligned_by_look = off_plate(experiment)
     nuclei, figures, own = gather_nuclei(experiment), gather_figures(experiment), np.arange(len(experiment))
 
     def rule(calls: Calls, nudge: float) -> None:
+        calls.unseen_stages |= unseen
+        if call_g2:
+            call_g2(calls, nudge)
         leader, early = chromatin(calls, nudge) if chromatin else (own, np.zeros(len(own), bool))
         misaligned = misaligned_by_look
         if tree:
@@ -63,12 +67,23 @@ def call_mitosis(experiment: Experiment, *, fucci: bool = False, plain_tree: boo
         within = intact[nuclei.leader] & (intact | (nuclei.micronucleus & (figures.leader == own)))
         calls.join(np.where(within & (leader == own) & (not plain_tree), nuclei.leader, leader))
         if nudge == 0:
-            intact = ~calls.are(Phase.M, Phase.DEAD)
-            experiment.derived["misaligned"] = np.where(early, misaligned, np.nan).astype(np.float32)
-            experiment.derived["multinucleated"] = np.where(intact, nuclei.multinucleated, np.nan).astype(
-                np.float32
-            )
-            experiment.derived["micronuclei"] = np.where(intact, nuclei.micronuclei, np.float32(np.nan))
+            for name, judged, values in (
+                ("misaligned", early, misaligned),
+                ("multinucleated", intact, nuclei.multinucleated),
+                ("micronuclei", intact, nuclei.micronuclei),
+            ):
+                experiment.derived[name] = np.where(judged, values, np.nan).astype(np.float32)
+
+    return rule
+
+
+def _by_level(nuclear: GatedMarker, call_g2: Rule | None) -> Rule:
+    """Another tool's table shows which cells have MPM-2, but not their stage."""
+
+    def rule(calls: Calls, nudge: float) -> None:
+        if call_g2:
+            call_g2(calls, nudge)
+        calls.assign(nuclear.positive(nudge), Phase.M, "MPM-2-positive", nuclear.confidence)
 
     return rule
 

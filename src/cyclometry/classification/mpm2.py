@@ -16,7 +16,7 @@ from cyclometry.classification.experiment import Experiment, Floats, Mask, Rows
 from cyclometry.classification.figures import SISTER_SET_N, gather_figures
 from cyclometry.classification.links import linked_rows, summed
 from cyclometry.classification.markers import GatedMarker
-from cyclometry.classification.mpm2_gates import ENVELOPE, MISALIGNMENT, PAIRING, gate_score
+from cyclometry.classification.mpm2_gates import ENVELOPE, MISALIGNMENT, PAIRING, fixed_gate, gate_score
 from cyclometry.classification.yardstick import measured, read_yardstick
 from cyclometry.vocabulary import Stage
 
@@ -57,7 +57,7 @@ def grow_tree(experiment: Experiment, gated: tuple[GatedMarker, GatedMarker], pl
     content = _content(experiment, is_open)
     leader, misalignment, pairing = _cells(experiment, content, is_open, plain)
     whole = summed(leader, content)
-    four_n_from = _four_n_from(experiment)
+    four_n_from = fixed_gate(experiment, "mitotic_four_n_from", 2.85, "N", "midway between 2N and 4N")
     four_n = whole > four_n_from
     if not plain:
         # Without ploidy a total may only be a dim cell's, so the figure's look counts as well.
@@ -116,15 +116,6 @@ def _content(experiment: Experiment, is_open: Mask) -> Floats:
     if len(finite := whole[np.isfinite(whole)]) >= 5 or (len(finite) and not scale.known.any()):
         return np.where(guessed, 4 * amount / np.percentile(finite, 65), amount)
     return scale.content
-
-
-def _four_n_from(experiment: Experiment) -> Floats:
-    gates = experiment.per_sample()
-    for batch in experiment.batches:
-        gates[batch.samples] = experiment.gates.settle(
-            "mitotic_four_n_from", batch.name, 2.85, unit="N", how="midway between 2N and 4N", portable=True
-        )
-    return gates[experiment.sample]
 
 
 def _cells(

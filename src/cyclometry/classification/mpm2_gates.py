@@ -79,6 +79,16 @@ def gate_score(experiment: Experiment, score: Score, values: Floats, asked: Mask
     return np.asarray(experiment.remembered.setdefault(score, gates[experiment.sample]))
 
 
+def fixed_gate(experiment: Experiment, name: str, value: float, unit: str, how: str = "default") -> Floats:
+    """By row: a gate that the data do not move, though the user may, for each batch."""
+    gates = experiment.per_sample()
+    for batch in experiment.batches:
+        gates[batch.samples] = experiment.gates.settle(
+            name, batch.name, value, unit=unit, how=how, portable=True
+        )
+    return gates[experiment.sample]
+
+
 def _valley(values: Floats, score: Score) -> float | None:
     if len(values) < _FEWEST_FOR_VALLEY:
         return None

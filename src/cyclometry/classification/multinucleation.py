@@ -13,7 +13,11 @@ from cyclometry.classification.yardstick import measured, read_yardstick
 from cyclometry.vocabulary import REPORTER_ROLES
 
 LOBED_GATE = 0.45
-_TOUCHING_GAP = 0.08
+_TOUCHING_GAP, _CLOSE_GAP = 0.08, 0.25
+_PRESSED = 0.08
+"""The share of an outline that lies against others."""
+_NOTCHED = 0.14
+_MOST_UNEQUAL_DNA = 1.2
 _SMALLEST_MICRONUCLEUS, _MICRONUCLEUS_DIAMETER = 0.1, 0.38
 """Over its nucleus's diameter: from a tenth to a third, and a little for blur."""
 _MOST_UNEQUAL, _FAINTEST = 1.35, 0.2
@@ -52,21 +56,41 @@ def gather_nuclei(experiment: Experiment) -> Nuclei:
     micronucleus &= (across > _SMALLEST_MICRONUCLEUS * across[host]) & ~experiment.is_true("touches_border")
     # A speck that is much brighter than its neighbour is dead chromatin.
     micronucleus &= ~(scale.content > _SHORT_OF_A_SET_N / 2) & (brighter < np.where(intact, 3, 1.5))
-    touching = beside & intact & (measured(experiment, "neighbour_gap") < _TOUCHING_GAP)
-    touching &= (
-        (brighter < _MOST_UNEQUAL) & (brighter > 1 / _MOST_UNEQUAL) & ~_reporters_differ(experiment, host)
-    )
+    gap, alike = measured(experiment, "neighbour_gap"), _within(brighter, _MOST_UNEQUAL)
+    alike &= beside & intact & ~_reporters_differ(experiment, host)
     lobed = np.minimum(score, score[host])
     undersized = np.where(scale.has_ploidy, scale.content < _SHORT_OF_A_SET_N, scale.size < _SMALL)
     expressed = chromatin_role(experiment) != "dna"
-    same_cell = touching & ((undersized & (lobed > gate / 2)) | (expressed & (lobed > (1 + gate) / 2)))
+    second = (undersized & (lobed > gate / 2)) | (expressed & (lobed > (1 + gate) / 2))
+    second &= alike & (gap < _TOUCHING_GAP)
+    # Neighbours seldom match in three proteins by chance, so with FUCCI a small piece need not look lobed.
+    piece = alike & undersized & (measured(experiment, "contact") > _PRESSED) & (gap < 0)
+    piece &= all(f"{role}_over_gate" in experiment.derived for role in REPORTER_ROLES)
 
-    leader = roots(np.where(micronucleus | same_cell, host, own))
-    several = summed(leader, (same_cell & ~micronucleus).astype(np.float32)) > 0
-    seen = np.where(micronucleus, 1, np.nan_to_num(measured(experiment, "micronuclei_seen")))
-    return Nuclei(
-        leader, micronucleus, several | (score[leader] > gate), summed(leader, seen.astype(np.float32))
+    leader = roots(np.where(micronucleus | second | piece, host, own))
+    several = summed(leader, (second & ~micronucleus).astype(np.float32)) > 0
+    # The model also scores a plain nucleus as one of several if another lies close. That is believed only
+    # of two that could be sisters, since those of one cell copy their DNA together.
+    apart = beside & (gap < _CLOSE_GAP) & (leader != leader[host])
+    sisters = apart & alike & (lobed > gate)
+    sisters &= (
+        ~scale.has_ploidy | undersized | _within(scale.content / scale.content[host], _MOST_UNEQUAL_DNA)
     )
+    crowded = _either(apart, host) & ~_either(sisters, host) & ~(measured(experiment, "concavity") > _NOTCHED)
+    odd = several | ((score > gate) & ~crowded)[leader]
+    seen = np.where(micronucleus, 1, np.nan_to_num(measured(experiment, "micronuclei_seen")))
+    return Nuclei(leader, micronucleus, odd, summed(leader, seen.astype(np.float32)))
+
+
+def _within(ratios: Floats, factor: float) -> Mask:
+    return (ratios < factor) & (ratios > 1 / factor)
+
+
+def _either(linked: Mask, host: Rows) -> Mask:
+    """The rows at both ends of these links."""
+    ends = linked.copy()
+    ends[host[linked]] = True
+    return ends
 
 
 def _reporters_differ(experiment: Experiment, host: Rows) -> Mask:

@@ -4,7 +4,7 @@ import numpy as np
 
 from cyclometry.classification.assay import Calls, Rule
 from cyclometry.classification.dna_content import dna_content
-from cyclometry.classification.experiment import Experiment, Floats, Rows, once
+from cyclometry.classification.experiment import Experiment, Floats, Mask, Rows, once
 from cyclometry.classification.markers import Found, GatedMarker, gate_marker, read_marker
 from cyclometry.classification.thresholds import split
 from cyclometry.vocabulary import Phase, Role
@@ -14,6 +14,7 @@ _LONE_MARGIN = 2.0
 _FURTHEST_LONE_GATE = 35.0
 # In widths of the negative peak: a valley this far out is not background's doing.
 _CLEAR_VALLEY = 25.0
+_FEWEST_POSITIVE = 0.0005
 
 
 @once
@@ -57,23 +58,41 @@ def call_ph3(experiment: Experiment) -> Rule | None:
     gated = gated_ph3(experiment)
     if gated is None:
         return None
-    content = dna_content(experiment)
-    positives = experiment.count(gated.positive() & experiment.usable)
-    cells = experiment.count(experiment.usable)
-    works = np.zeros(len(cells), bool)
-    for batch in experiment.batches:
-        works[batch.samples] = positives[batch.samples].sum() > 0.0005 * cells[batch.samples].sum()
-    experiment.flag(np.flatnonzero(~works & (cells > 0)), "pH3 has no signal, so G2 and M are not told apart")
-    tells_g2 = works[experiment.sample] & ~np.isnan(gated.moves)
+    silent = ~_has_signal(experiment, gated) & (experiment.count(experiment.usable) > 0)
+    experiment.flag(np.flatnonzero(silent), "pH3 has no signal, so G2 and M are not told apart")
+    call_g2 = g2_without(experiment, gated, "pH3")
 
     def rule(calls: Calls, nudge: float) -> None:
-        surest = np.minimum(calls.confidence, gated.confidence) if nudge == 0 else 0.0
-        negative = calls.are(Phase.G2_M) & tells_g2
-        calls.assign(negative, Phase.G2, "4N DNA and no pH3", surest, samples=works & content.resolved)
-        calls.retire(Phase.G2_M, works)
+        call_g2(calls, nudge)
         positive = gated.positive(nudge)
         # Dead cells are sticky for antibodies. A clipped nucleus is never sub-G1, so it stays mitotic.
         sticky = positive & calls.are(Phase.SUB_G1)
         calls.assign(positive & ~sticky, Phase.M, "pH3-positive", gated.confidence)
 
     return rule
+
+
+def g2_without(experiment: Experiment, gated: GatedMarker, name: str) -> Rule:
+    """Where a mitotic marker works, G2/M becomes G2. The marker's own calls then take out the mitoses."""
+    works, resolved = _has_signal(experiment, gated), dna_content(experiment).resolved
+    tells_g2 = works[experiment.sample] & ~np.isnan(gated.moves)
+
+    def rule(calls: Calls, nudge: float) -> None:
+        surest = np.minimum(calls.confidence, gated.confidence) if nudge == 0 else 0.0
+        negative = calls.are(Phase.G2_M) & tells_g2
+        calls.assign(negative, Phase.G2, f"4N DNA and no {name}", surest, samples=works & resolved)
+        calls.retire(Phase.G2_M, works)
+
+    return rule
+
+
+def _has_signal(experiment: Experiment, gated: GatedMarker) -> Mask:
+    """By sample, of its whole batch."""
+    positives, cells = (
+        experiment.count(gated.positive() & experiment.usable),
+        experiment.count(experiment.usable),
+    )
+    works = np.zeros(len(cells), bool)
+    for batch in experiment.batches:
+        works[batch.samples] = positives[batch.samples].sum() > _FEWEST_POSITIVE * cells[batch.samples].sum()
+    return works

@@ -68,7 +68,7 @@ def _sample(
         first, end = max(left, 0), min(left + width, image.shape[2])
         for z in range(front, back + 1):
             weight = np.float32(math.exp(-((3 * (z - centres[n, 0]) / (back - front + 1)) ** 2)))
-            total += weight
+            total += np.float64(weight)
             for y in range(max(top, 0), min(top + height, image.shape[1])):
                 source, target = image[z, y, first:end], window[(y - top) * width + first - left :]
                 for x in range(end - first):

@@ -1,51 +1,81 @@
 """What each mass looks like to the shipped chromatin model, by its shape and grain alone."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from cyclometry.cores import in_parallel
 from cyclometry.image import FloatImage, Values
+from cyclometry.kernels.neighbourhood import Indices
 from cyclometry.learning.runtime import shipped_network
 from cyclometry.measurement.outlined import Outlined
 from cyclometry.measurement.patches import cut_patches
 from cyclometry.measurement.shape import Columns
+from cyclometry.segmentation.groups import Neighbours
 from cyclometry.vocabulary import LOOKS
 
 SCORES = ("lobed_score", "misaligned_score")
 """The networks give a logit for each look, then one for each score."""
 
 _PLAIN_INTERPHASE, _PLAINLY_WHOLE = 0.88, 0.2
-_BATCH = 32
+_HALVES_APART_LENGTHS, _MOST_UNEQUAL_HALVES = 0.6, 1.6
+_RING_FROM = 0.5
+_SMALLEST_RING_PX = 12.0
+"""In fewer pixels a ring shows no hole, and two small nuclei would pass for one."""
+_BATCH = 64
 
-Network = Callable[[FloatImage], list[FloatImage]]
 
-
-def measure_looks(field: Outlined) -> Columns:
+def measure_looks(field: Outlined, near: Neighbours) -> Columns:
     """`looks_<class>`, which sum to one, and the two scores."""
-    diameter_px = field.diameter_um / field.spacing_um[2]
-    patches = cut_patches(field.chromatin, field.nuclei, field.background(field.chromatin_role), diameter_px)
-    logits = judge_patches(patches, shipped_network("chromatin_screen"), shipped_network("chromatin"))
-    values = _probabilities(logits)
+    shapes, floors = field.shapes, field.background(field.chromatin_role)
+    values = _look_at(field, shapes.centres_px, shapes.covariances_px, shapes.boxes, floors)
+    # Each half of a ring of chromosomes passes for a nucleus, so what may be two halves is seen whole too.
+    halves = _halves(field, near, values)
+    if len(halves):
+        whole = _look_at(field, *_united(field, halves), floors[halves].mean(axis=1))
+        rings = whole[:, LOOKS.index("prometaphase")] > _RING_FROM
+        values[halves[rings]] = whole[rings, None]
     return dict(zip([*(f"looks_{look}" for look in LOOKS), *SCORES], values.T, strict=True))
 
 
-def judge_patches(patches: FloatImage, screen: Network, full: Network) -> FloatImage:
-    """The small network's logits for plain interphase nuclei, which are most, and the large one's for the rest."""
-    logits = _run(screen, patches)
-    interphase, lobed = _probabilities(logits)[:, [0, len(LOOKS)]].T
-    doubtful = (interphase < _PLAIN_INTERPHASE) | (lobed > _PLAINLY_WHOLE)
-    logits[doubtful] = _run(full, patches[doubtful])
-    return logits
+def _halves(field: Outlined, near: Neighbours, values: Values) -> Indices:
+    """Pairs of rows that are about equally bright, and lie closer than two whole nuclei can."""
+    pairs = np.column_stack([near.own, near.other])
+    level, length = (field.columns[name][pairs] for name in (f"{field.chromatin_role}_mean", "length_um"))
+    interphase = values[pairs, LOOKS.index("interphase")]
+    possible = (near.own < near.other) & (near.gap_um < 0)
+    possible &= length.max(axis=1) > _SMALLEST_RING_PX * field.spacing_um[2]
+    possible &= near.distance_um < _HALVES_APART_LENGTHS * length.max(axis=1)
+    possible &= level.max(axis=1) < _MOST_UNEQUAL_HALVES * level.min(axis=1)
+    possible &= (interphase.max(axis=1) > 0.3) & (
+        values[pairs, LOOKS.index("prometaphase")].max(axis=1) > 0.02
+    )
+    return np.asarray(pairs[possible])
 
 
-def _probabilities(logits: FloatImage) -> Values:
-    odds = np.exp(logits.astype(np.float64).clip(-80, 80))
+def _united(field: Outlined, pairs: Indices) -> tuple[Values, Values, Indices]:
+    """The centre, covariance and box of each pair as one mass."""
+    shapes, shares = field.shapes, field.nuclei.sizes[pairs] / field.nuclei.sizes[pairs].sum(axis=1)[:, None]
+    centres = np.einsum("np,npi->ni", shares, shapes.centres_px[pairs])
+    offsets, boxes = shapes.centres_px[pairs] - centres[:, None], shapes.boxes[pairs]
+    spreads = shapes.covariances_px[pairs] + offsets[..., None] * offsets[..., None, :]
+    boxes = np.stack([boxes[:, :, 0].min(axis=1), boxes[:, :, 1].max(axis=1)], axis=1)
+    return centres, np.einsum("np,npij->nij", shares, spreads), boxes
+
+
+def _look_at(field: Outlined, centres: Values, covariances: Values, boxes: Indices, floors: Values) -> Values:
+    """The small network's answer for plain interphase nuclei, which are most, and the large one's for the rest."""
+    diameter_px = field.diameter_um / field.spacing_um[2]
+    patches = cut_patches(field.chromatin, centres, covariances, boxes, floors, diameter_px)
+    values = _run("chromatin_screen", patches)
+    doubtful = (values[:, 0] < _PLAIN_INTERPHASE) | (values[:, len(LOOKS)] > _PLAINLY_WHOLE)
+    values[doubtful] = _run("chromatin", patches[doubtful])
+    return values
+
+
+def _run(name: str, patches: FloatImage) -> Values:
+    network = shipped_network(name)
+    batches = [patches[start : start + _BATCH, None] for start in range(0, len(patches), _BATCH)]
+    logits: list[FloatImage] = [np.empty((0, len(LOOKS) + len(SCORES)), np.float32)]
+    logits += in_parallel(lambda batch: network(batch)[0], batches)
+    odds = np.exp(np.concatenate(logits, dtype=np.float64).clip(-80, 80))
     looks, scores = odds[:, : len(LOOKS)], odds[:, len(LOOKS) :]
     return np.hstack([looks / looks.sum(axis=1, keepdims=True), scores / (1 + scores)])
-
-
-def _run(network: Network, patches: FloatImage) -> FloatImage:
-    logits = np.empty((len(patches), len(LOOKS) + len(SCORES)), np.float32)
-    for start in range(0, len(patches), _BATCH):
-        logits[start : start + _BATCH] = network(patches[start : start + _BATCH, None])[0]
-    return logits

@@ -7,7 +7,6 @@ import numpy as np
 
 from cyclometry.cores import side_by_side
 from cyclometry.image import Mask, Values
-from cyclometry.kernels.geometry import moments
 from cyclometry.kernels.neighbourhood import Indices
 from cyclometry.measurement.looks import measure_looks
 from cyclometry.measurement.micronuclei import count_micronuclei
@@ -30,8 +29,15 @@ _LEAST_FILL = 0.55
 def measure_mitosis(field: Outlined) -> Columns:
     if field.chromatin_role not in (*CHROMATIN_ROLES, "nuclei"):
         return {}
+    spacing = np.array(field.spacing_um)
+    centres_um, spreads_um2 = (
+        field.shapes.centres_px * spacing,
+        field.shapes.covariances_px * np.outer(spacing, spacing),
+    )
+    near = find_neighbours(centres_um, spreads_um2, flat=len(field.labels) == 1)
+    columns: Columns
     columns, chromatin, micronuclei = side_by_side(
-        lambda: measure_looks(field), lambda: weigh_chromatin(field), lambda: count_micronuclei(field)
+        lambda: measure_looks(field, near), lambda: weigh_chromatin(field), lambda: count_micronuclei(field)
     )
     unusual = 1 - columns["looks_interphase"]
     thorough = (unusual > 0.15) | (Role.MPM2 in field.channels)
@@ -39,9 +45,6 @@ def measure_mitosis(field: Outlined) -> Columns:
     columns["diameter_px"] = field.shapes.diameters_um / field.spacing_um[2]
     columns["micronuclei_seen"] = micronuclei
 
-    spacing = np.array(field.spacing_um)
-    centres, covariances, _ = moments(field.nuclei.indices, field.nuclei.starts, *field.labels.shape[1:])
-    near = find_neighbours(centres * spacing, covariances * np.outer(spacing, spacing), chromatin.flat)
     light = np.maximum(field.columns[f"{field.chromatin_role}_total"], 1e-9)
     # Where only the pieces of one figure are in view, the typical diameter is that of a piece.
     scale_um = np.maximum(field.diameter_um, np.maximum(*field.shapes.diameters_um[[near.own, near.other]]))

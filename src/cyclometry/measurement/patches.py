@@ -8,14 +8,13 @@ which shows both the chromatin's grain and the neighbours in few pixels.
 import numpy as np
 
 from cyclometry.image import FloatImage, Values
-from cyclometry.kernels.geometry import moments
+from cyclometry.kernels.neighbourhood import Indices
 from cyclometry.kernels.patches import sample_patches
-from cyclometry.measurement.zones import Zone
 
 SIDE = 32
-LEAST_SIZE_PX = 10.0
+_LEAST_SIZE_PX = 10.0
 # A stray chromosome is only known by the figure around it, so no patch is much smaller than a nucleus's.
-LEAST_SIZE_DIAMETERS = 0.5
+_LEAST_SIZE_DIAMETERS = 0.5
 _BRIGHTEST = 2.5
 
 _EVEN = np.linspace(-1, 1, SIDE)
@@ -24,15 +23,21 @@ _OFFSETS = 0.85 * _EVEN + 0.55 * _EVEN**3
 _MIDDLE = np.exp(-np.add.outer(_OFFSETS**2, _OFFSETS**2) / (2 * 0.3**2)).astype(np.float32)
 
 
-def cut_patches(image: FloatImage, masses: Zone, floors: Values, diameter_px: Values | float) -> FloatImage:
-    """(masses, SIDE, SIDE), with the long axis along x. In a stack, the mass's planes are projected."""
-    centres, covariances, boxes = moments(masses.indices, masses.starts, *image.shape[1:])
+def cut_patches(
+    image: FloatImage,
+    centres: Values,
+    covariances: Values,
+    boxes: Indices,
+    floors: Values,
+    diameter_px: Values | float,
+) -> FloatImage:
+    """(masses, SIDE, SIDE), with the long axis along x, from their `moments`. A mass's planes are projected."""
     yy, yx, xx = covariances[:, 1, 1], covariances[:, 1, 2], covariances[:, 2, 2]
-    size = np.maximum(np.sqrt(8 * (yy + xx)), np.maximum(LEAST_SIZE_PX, LEAST_SIZE_DIAMETERS * diameter_px))
+    size = np.maximum(np.sqrt(8 * (yy + xx)), np.maximum(_LEAST_SIZE_PX, _LEAST_SIZE_DIAMETERS * diameter_px))
     angle = np.arctan2(2 * yx, xx - yy) / 2
     sine, cosine = size * np.sin(angle), size * np.cos(angle)
     frames = np.stack([cosine, -sine, sine, cosine], axis=1).reshape(-1, 2, 2)
-    planes = np.ascontiguousarray(boxes[:, :, 0])
+    planes = boxes[:, :, 0]
     return _standardised(sample_patches(image, centres, frames, planes, floors, _OFFSETS))
 
 

@@ -51,14 +51,10 @@ def best_choice(own: Indices, merit: Values, allowed: Mask) -> Indices:
 
 def connect(count: int, one: Indices, other: Indices) -> Indices:
     """A number for each mass, shared by all that a chain of these links joins."""
-    group = np.arange(count)
-    while (group[one] != group[other]).any():
-        lowest = np.minimum(group[one], group[other])
-        for linked in (group[one], group[other]):
-            np.minimum.at(group, linked, lowest)
-        while (group[group] != group).any():
-            group = group[group]
-    return group
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(one)), (one, other)), shape=(count, count))
+    return np.asarray(csgraph.connected_components(links, directed=False)[1], np.int64)
 
 
 def leaders(group: Indices, weight: Values) -> Indices:
