@@ -16,6 +16,7 @@ from cyclometry.statistics.counting import counted_rows
 from cyclometry.statistics.fractions import summarise
 
 SIRNA = ("hochegger_sirna", "hochegger_sirna_3plates")
+SMALL_WELL = 60
 CONDITION = ["plate", "cell_line", "condition"]
 
 # The child reports its own time and memory, so that making the table is not counted.
@@ -65,6 +66,41 @@ def tables(data, _):
         yield f"{name}, S cells removed: called S", f"{(negative['phase'] == 'S').mean():.2%}"
         if "ph3_mean" in table:
             yield f"{name}: mitotic index", f"{(cells['phase'] == 'M').mean():.1%}"
+        if "ldr" in table:
+            stained = cy.classify(table.rename(columns={"ldr": "dead_mean"})).cells
+            yield f"{name}: dead by its stain", f"{(stained['phase'] == 'dead').mean():.1%}"
+
+
+def small(data, _):
+    """Few cells of one well, classified alone, against what they were called among the whole table."""
+    ratios, s_errors = [], []
+    for name in (*SIRNA, "hochegger_edu_ph3", "dyedrop_edu_ph3"):
+        table = read_table(data, name)
+        whole = cy.classify(table).cells
+        for _, well in whole.groupby("sample"):
+            in_s, negative = well.index[well["phase"] == "S"], well.index[well["edu_over_gate"] < 1]
+            for seed in range(5 if len(well) > SMALL_WELL else 0):
+                random = np.random.default_rng(seed)
+                rows = random.choice(well.index, SMALL_WELL, replace=False)
+                if "condition" in well and well["condition"].iloc[0] == "CCNA2":
+                    alone = cy.classify(table.loc[rows]).cells
+                    ratios.append((alone["dna_content"] / well["dna_content"]).mean())
+                if len(in_s) >= SMALL_WELL:
+                    rows = [*random.choice(in_s, SMALL_WELL - 4, replace=False), *random.choice(negative, 4)]
+                    found = summarise(cy.classify(table.loc[rows])).get("S", [np.nan])[0]
+                    s_errors.append(found - (SMALL_WELL - 4) / SMALL_WELL)
+    for case, errors, limit in (
+        ("arrested in G2: 2N wrong", np.log2(ratios), 0.25),
+        ("93% in S: S wrong by over 20 points", np.array(s_errors), 0.2),
+    ):
+        figures = f"{(np.abs(errors) > limit).sum()}; {np.isnan(errors).sum()} of {len(errors)}"
+        yield f"{SMALL_WELL} cells {case}; withheld", figures
+
+
+def _alone(results, column):
+    """The calls of each field or sample when it is classified by itself."""
+    rows = results.features.assign(sample=results.cells["sample"].to_numpy())
+    return [cy.classify(part).cells for _, part in rows.groupby(column, observed=True)]
 
 
 def rpe1(data, out):
@@ -82,6 +118,10 @@ def rpe1(data, out):
     g1 = cells.loc[cells["phase"] == "G1", "dna_content"]
     yield "CV of G1 cells: SD over mean; by quartiles", f"{g1.std() / g1.mean():.1%}; {_robust_cv(g1):.1%}"
     yield "sub-G1", f"{(cells['phase'] == 'sub-G1').mean():.1%}"
+    worst = max(
+        (alone["phase"][counted_rows(alone)] == "sub-G1").mean() for alone in _alone(results, "field")
+    )
+    yield "sub-G1 in the worst field, classified alone", f"{worst:.1%}"
     treatment = cells["sample"].astype(str).map(results.samples.set_index("sample")["treatment"])
     for name, share in (cells["phase"] == "S").groupby(treatment).mean().items():
         yield f"S under {name}", f"{share:.1%}"
@@ -94,13 +134,16 @@ def _robust_cv(values):
 
 def bbbc013(data, out):
     folder = data / "bbbc013-plate"
-    samples = cy.run(
+    results = cy.run(
         folder / "images", out=out, channels={"dna": 1}, pixel_size_um=1.0, samples=folder / "platemap.csv"
-    ).samples
+    )
+    samples = results.samples
     yield (
         "wells whose verdict says that no peaks are resolved",
         f"{samples['reasons'].str.contains('no resolved').sum()} of {len(samples)}",
     )
+    with_peaks = sum(alone["dna_content"].notna().any() for alone in _alone(results, "sample"))
+    yield "wells given ploidy when classified alone", with_peaks
     yield "wells with a G1 fraction", samples["G1"].count() if "G1" in samples else 0
     yield "median mitotic index, from chromatin", f"{samples['M'].median():.1%}"
 
@@ -152,7 +195,7 @@ def speed(_, out):
     )
 
 
-PARTS = {part.__name__: part for part in (tables, rpe1, bbbc013, ht29, speed)}
+PARTS = {part.__name__: part for part in (tables, small, rpe1, bbbc013, ht29, speed)}
 
 
 def main():

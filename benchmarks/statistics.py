@@ -51,6 +51,17 @@ def error_rows(count):
             for seed in range(count)
         ]
         yield f"No effect: {name}", "any comparison is significant", f"{np.mean(hits):.1%}"
+    # The last treatment's wells scatter four times as much as the others.
+    scatter = np.random.default_rng(0).normal(0, 0.02 * np.sqrt(15), (count, 39)) * (np.arange(39) >= 36)
+    hits = [
+        tested(simulate_wells(sheet(12), shift=shift, seed=seed))["significant"].any()
+        for seed, shift in enumerate(scatter)
+    ]
+    yield (
+        "No effect: 12 treatments, one with 4 times the SD",
+        "any comparison is significant",
+        f"{np.mean(hits):.1%}",
+    )
     shift = np.repeat([0, 0.1], 3)
     found = [
         tested(simulate_wells(sheet(1), shift=shift, seed=seed)).query("significant") for seed in range(count)

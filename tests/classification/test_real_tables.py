@@ -50,6 +50,12 @@ def test_small_arrested_wells_alone_are_anchored_rightly_or_not_at_all(shared):
     assert ratios.dropna().between(0.85, 1.2).all()
 
 
+def test_a_few_dozen_cells_seldom_get_a_false_peak_of_mitoses(shared):
+    wells = [well for _, well in read(shared, "dyedrop_edu_ph3").groupby("sample")]
+    few = (well.sample(40, random_state=seed) for well in wells for seed in range(12))
+    assert pd.Series((classify(cells).cells["phase"] == "M").mean() > 0.15 for cells in few).mean() < 0.06
+
+
 def test_two_humps_of_living_cells_are_not_split_into_living_and_dead(shared):
     table = read(shared, "dyedrop_edu_ph3").rename(columns={"ldr": "dead_mean"})
     assert 0.005 < (classify(table).cells["phase"] == "dead").mean() < 0.015

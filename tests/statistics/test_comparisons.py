@@ -109,6 +109,14 @@ def test_no_effect_is_seldom_significant_and_ten_points_mostly_are():
     assert np.mean(found) >= 0.8
 
 
+def test_a_scattered_treatment_does_not_borrow_the_precision_of_the_others():
+    sheet = {"treatment": np.repeat(["control", *"abcdefghijkl"], 3)}
+    shift = [0] * 33 + [0.08] * 3 + [-0.02, 0.08, 0.18]
+    table = compared(simulate_wells(sheet, shift=shift, sd=0.005))
+    assert row(table, treatment="k")["p_value"] < 0.05
+    assert row(table, treatment="l")["p_value"] > 0.3
+
+
 def test_a_difference_between_plates_is_not_taken_for_the_drugs():
     sheet = {"treatment": ["control"] * 6 + ["drug"] * 6, "plate": list("111122112222")}
     samples = simulate_wells(sheet, shift=[0.2 * (plate == "2") for plate in sheet["plate"]], sd=0.005)

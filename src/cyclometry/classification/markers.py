@@ -9,7 +9,13 @@ from cyclometry.classification.assay import sureness
 from cyclometry.classification.dna_totals import dna_totals, from_tallest, tallest_peak
 from cyclometry.classification.edu_negatives import checked_peak
 from cyclometry.classification.experiment import Batch, Experiment, Floats, Mask, Rows, once
-from cyclometry.classification.thresholds import FEWEST_VALUES, LONE_GATE, NEAREST_GATE, negative_peak
+from cyclometry.classification.thresholds import (
+    FEWEST_VALUES,
+    LONE_GATE,
+    NEAREST_GATE,
+    negative_peak,
+    steadied,
+)
 from cyclometry.vocabulary import Role
 
 WIDTHS = "widths above the negative peak"
@@ -147,6 +153,9 @@ def negative_peaks(
 
     def peak_of(rows: Rows) -> tuple[float, float]:
         peak = negative_peak(level[rows])
+        # The widths of many samples are averaged, which steadies them.
+        if role is not None and len(rows) == len(everyone):
+            peak = steadied(level[rows], *peak)
         return checked_peak(level[rows], from_tallest(experiment, rows), *peak) if role == Role.EDU else peak
 
     def measured(rows: Rows) -> Rows:

@@ -27,23 +27,25 @@ def stray_two_n(
     octaves: Floats, sizes: Floats, landmarks: Landmarks, batch_two_n: float, batch_g1_size: float | None
 ) -> float | None:
     """A sample's own 2N, in octaves, if it lies beyond the bounds of its batch's; NaN if that cannot be told."""
-    own = _own_cycle(octaves, sizes, landmarks, batch_two_n, batch_g1_size)
-    if own is None and _could_be_an_octave_off(octaves - batch_two_n, sizes, batch_g1_size or np.nan):
-        return np.nan
-    return own
-
-
-def _could_be_an_octave_off(offsets: Floats, sizes: Floats, usual_size: float) -> bool:
-    """At twice the exposure G1 reads as 4N and the rest as polyploid. At half, G1 reads as a peak at 1N."""
-    if len(offsets) < FEWEST_NUCLEI:
-        return False
+    if len(octaves) < FEWEST_NUCLEI:
+        return None
+    offsets = octaves - batch_two_n
     at_half, at_two_n, at_twice = (np.mean(np.abs(offsets - step) < DRIFT_BOUND) for step in (-1, 0, 1))
+    if at_half < 0.1 and at_two_n > 0.5 and at_twice > 0.1:
+        return None  # It cycles where the others do.
+    if (own := _own_cycle(octaves, sizes, landmarks, batch_two_n, batch_g1_size)) is not None:
+        return own
+
+    def relative_size(step: int) -> float:
+        return (g1_size(offsets, sizes, step) or np.nan) / (batch_g1_size or np.nan)
+
+    # At twice the exposure G1 reads as 4N and the rest as polyploid. At half, G1 reads as a peak at 1N.
     # A doubled genome makes nuclei larger, and death makes them smaller.
     if at_two_n < 0.04 and at_twice > 0.3 and np.mean(offsets > 1.4) > 0.1:
-        return not (g1_size(offsets, sizes, 1) or np.nan) > _TETRAPLOID_SIZE * usual_size
+        return None if relative_size(1) > _TETRAPLOID_SIZE else np.nan
     if at_half > 0.3 and at_half > 5 * np.mean(offsets < -1 - DRIFT_BOUND):
-        return not (g1_size(offsets, sizes, -1) or np.nan) < usual_size / _SAME_SIZE
-    return False
+        return None if relative_size(-1) < 1 / _SAME_SIZE else np.nan
+    return None
 
 
 def _own_cycle(

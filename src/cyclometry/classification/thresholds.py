@@ -19,6 +19,7 @@ LONE_GATE = 7.0
 _FURTHEST_FOOT = 25.0
 _BEYOND_DOUBT = 60.0
 _LINEAR_WIDTHS = 3.0
+_SURE_FLANK = 50
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,15 @@ def negative_peak(values: Floats) -> tuple[float, float]:
             break
         start, stop = centre - 5 * max(width, previous), centre + 5 * max(width, previous)
     return float(centre), float(width)
+
+
+def steadied(values: Floats, centre: float, width: float) -> tuple[float, float]:
+    """Widen a peak of few cells by its own uncertainty. Taken too narrow, its tail would pass for positives."""
+    below = centre - values[values < centre]
+    if not 0 < len(below) < _SURE_FLANK:
+        return centre, width
+    by_flank = float(np.median(below)) / 0.6745
+    return centre, max(width, by_flank) * (1 + 2 * (len(below) ** -0.5 - _SURE_FLANK**-0.5))
 
 
 def _lowest_summit(density: Density) -> int | None:

@@ -1,6 +1,7 @@
 """From the rows of all fields to calls, tables and the report. It analyses no pixel."""
 
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -126,8 +127,8 @@ def write_answers(
     write_gates(folder / GATES, called.gates)
     _keep_inputs(folder / KEPT_INPUTS, record)
     side_by_side(
-        lambda: write_report(results),
-        lambda: [write_twins(folder, name, tables[name]) for name in (CELLS, SAMPLES)],
+        partial(write_report, results),
+        *(partial(write_twins, folder, name, tables[name]) for name in (CELLS, SAMPLES)),
     )
     record.finished = True
     record.save(folder)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cyclometry.statistics.dunnett import Numbers
 from cyclometry.statistics.intervals import wilson
 from cyclometry.vocabulary import Exclusion, Phase, Stage
 
@@ -34,8 +35,6 @@ _CLASS_OF: dict[str, str] = {
     **dict.fromkeys(Stage, Phase.M.value),
     **dict.fromkeys((Exclusion.DEBRIS, Exclusion.CLUSTER, Exclusion.FRAGMENT), NOT_A_CELL),
 }
-
-Numbers = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ def fit_replicates(replicates: Replicates, count: int) -> tuple[Contrasts, Numbe
         fit = contrast(replicates.tested, replicates.groups, count)
     counting = means_by(replicates.groups, replicates.counting_variance, count) / np.maximum(fit.sizes, 1)
     # A few wells can agree by chance, but they cannot be surer than the cells counted in them.
-    return fit, np.maximum(fit.errors, np.sqrt(counting[0] + counting[1:]))
+    return fit, np.maximum(fit.cautious_errors(), np.sqrt(counting[0] + counting[1:]))
 
 
 def _against_reference(family: Family, readout: Readout) -> Columns:

@@ -9,6 +9,8 @@ from cyclometry.statistics.dunnett import Numbers
 
 Codes = NDArray[np.intp]
 
+_SCATTERS_BELOW_P = 0.02
+
 
 @dataclass(frozen=True)
 class Contrasts:
@@ -22,10 +24,32 @@ class Contrasts:
     """Of all groups."""
     variance: float
     df: int
+    squares: Numbers
+    """The sum of each group's squared residuals."""
 
     @property
     def errors(self) -> Numbers:
         return np.asarray(np.sqrt(self.variance * self.covariance.diagonal()))
+
+    def cautious_errors(self) -> Numbers:
+        """A group that scatters plainly more than the rest (F-test) may not borrow their precision."""
+        if not self.variance > 0:
+            return self.errors
+        from scipy.special import fdtrc
+
+        own_df = np.maximum(self.sizes - 1, 0)
+        own_df = own_df * self.df / own_df.sum()
+        other_df = self.df - own_df
+        with np.errstate(divide="ignore", invalid="ignore"):
+            own = self.squares / own_df
+            ratio = own * other_df / (self.squares.sum() - self.squares)
+        noisy = fdtrc(own_df, other_df, ratio) < _SCATTERS_BELOW_P
+        if not noisy.any() or not own_df[~noisy].any():
+            return self.errors
+        rest = self.squares[~noisy].sum() / own_df[~noisy].sum()
+        excess = np.where(noisy, own - rest, 0) / np.maximum(self.sizes, 1)
+        alone = np.sqrt(rest * self.covariance.diagonal() + excess[0] + excess[1:])
+        return np.asarray(np.fmax(self.errors, alone))
 
     def loadings(self, chosen: NDArray[np.bool_]) -> Numbers:
         """Dunnett's loadings: exact where blocks hold the groups in proportion, and cautious elsewhere."""
@@ -75,7 +99,8 @@ def contrast(values: Numbers, groups: Codes, count: int, blocks: Codes | None = 
         covariance = covariance + imbalance @ solver @ imbalance.T
         df -= np.count_nonzero(known)
     variance = float(residuals @ residuals / df) if df > 0 else np.nan
-    return Contrasts(differences, covariance, sizes, variance, int(df))
+    squares = np.bincount(groups, residuals**2, count).astype(float)
+    return Contrasts(differences, covariance, sizes, variance, int(df), squares)
 
 
 def fit_slope(times: Numbers, values: Numbers, blocks: Codes) -> Slope:

@@ -69,7 +69,7 @@ class _Fit:
     def distances(self) -> Floats:
         """From each spike to each bin, in widths."""
         places = (self.g1[:, None] + self.spacing[:, None] * _ALONG).astype(np.float32)
-        return (_CENTRES - places[:, :, None]) / self.width[:, None, None].astype(np.float32)
+        return np.asarray((_CENTRES - places[:, :, None]) / self.width[:, None, None].astype(np.float32))
 
     def recipes(self) -> Floats:
         """The share of each spike in each component."""
