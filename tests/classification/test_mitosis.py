@@ -192,6 +192,16 @@ def test_misaligned_chromosomes_and_lobed_nuclei_are_scored(damaged):
     assert interphase["multinucleated"][~odd].mean() < 0.05
 
 
+def test_a_cell_of_two_nuclei_shows_the_dna_that_it_was_called_by(damaged):
+    cells = classify(measure(damaged)).cells.query("phase not in ('M', 'dead')")
+    joined = cells[cells.duplicated("cell", keep=False)]
+    alone = cells[~cells.duplicated("cell", keep=False)]
+    totals = joined.groupby("cell")["dna_total"].transform("sum")
+    assert len(joined) > 10
+    per_total = (alone["dna_content"] / alone["dna_total"]).median()
+    assert (joined["dna_content"] / totals).to_numpy() == pytest.approx(per_total, rel=0.1)
+
+
 @pytest.mark.parametrize("outlined", [True, False])
 def test_micronuclei_are_counted_for_their_cell_whether_or_not_they_were_outlined(damaged, outlined):
     specks = damaged.truth.query("kind == 'micronucleus'")

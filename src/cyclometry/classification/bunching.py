@@ -19,15 +19,18 @@ def sharpness(octaves: Floats, sample: Rows) -> float:
     return float(sum(np.abs(arrows(turns * octaves, sample)).sum() for turns in (1, 2)))
 
 
-def are_bunched(octaves: Floats, sample: Rows) -> bool:
-    """Rayleigh's test, summed over samples. A smear of few cells has chance peaks."""
+def are_bunched(octaves: Floats, sample: Rows, margin: float = 3) -> bool:
+    """Rayleigh's test, summed over samples. A smear of few cells has chance peaks.
+
+    Each unit of `margin` makes those of a single sample about three times rarer.
+    """
     cells = np.bincount(sample)
     strength = max(
         (np.abs(arrows(turns * octaves, sample)) ** 2 / np.maximum(cells, 1)).sum() for turns in (1, 2)
     )
     # In a smear each sample adds 1 on average, with an SD of 1.
     samples = np.count_nonzero(cells)
-    return bool(strength > samples + 3 * np.sqrt(samples) + 3)
+    return bool(strength > samples + 3 * np.sqrt(samples) + margin)
 
 
 def bunching(octaves: Floats) -> float:

@@ -96,8 +96,8 @@ def _bands(experiment: Experiment) -> _Bands:
                 )
             gates[:, batch.samples] = np.array(settled)[:, None]
 
-    # The nuclei of one cell share its DNA.
-    values = (
+    # The nuclei of one cell share its DNA. Tables and histograms show the sum that the cell is called by.
+    values = experiment.derived["dna_content"] = (
         summed(gather_nuclei(experiment).leader, content.values) if has_looks(experiment) else content.values
     )
     start = np.where(np.isnan(values), np.int8(-1), np.int8(0))

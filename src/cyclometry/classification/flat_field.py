@@ -13,7 +13,9 @@ from cyclometry.classification.experiment import Experiment, Floats, Rows
 _FEWEST_NUCLEI = 50
 # By degree of the polynomial: the fewest nuclei that it is tried on.
 _DEGREES = {2: _FEWEST_NUCLEI, 4: 90, 6: 675}
-_FOLDS = 3
+_FOLDS = 5
+_MARGIN = 10
+"""Several surfaces are tried, on folds that share their nuclei, so chance peaks are higher than in raw totals."""
 _BLOCK_ROWS = 200_000
 
 
@@ -35,7 +37,7 @@ def fit_flat_field(experiment: Experiment, octaves: Floats) -> Floats | None:
         if not degree:
             continue
         terms = _terms(y[rows], x[rows], degree)
-        (weights,) = _fit(terms[None], octaves[rows][None], sample[None])
+        (weights,) = _fit((terms - terms.mean(axis=0))[None], octaves[rows][None], sample[None])
         fitted = terms @ weights
         everyone = np.flatnonzero((plate_of == plate)[experiment.sample])
         for block in np.array_split(everyone, 1 + len(everyone) // _BLOCK_ROWS):
@@ -60,9 +62,10 @@ def _best_degree(y: Floats, x: Floats, octaves: Floats, sample: Rows) -> int:
     best, sharpest = 0, 1.02 * sharpness(octaves[held_out].ravel(), judged)
     for degree in (degree for degree, fewest in _DEGREES.items() if len(octaves) >= fewest):
         terms = _terms(y, x, degree)
+        terms -= terms.mean(axis=0)  # or each fold's surface would move the peaks by its own mean
         weights = _fit(terms[known], octaves[known], sample[known])
         corrected = (octaves[held_out] - (terms[held_out] @ weights[..., None])[..., 0]).ravel()
-        if (found := sharpness(corrected, judged)) > sharpest and are_bunched(corrected, judged):
+        if (found := sharpness(corrected, judged)) > sharpest and are_bunched(corrected, judged, _MARGIN):
             best, sharpest = degree, 1.005 * found
     return best
 
