@@ -85,7 +85,9 @@ def report_speed():
 
     with patch.object(table, "EXTRAS", (timed,)):
         for _ in range(12):
-            cyclometry.measure({"dna": scene.channels["dna"][0]}, scene.labels[0], scene.spacing_um[1:])
+            table.measure_field(
+                scene.channels, scene.labels, scene.channels["dna"].astype(np.float32), scene.spacing_um
+            )
     figure = [["CPU seconds for stages, groups and micronuclei", f"{np.median(seconds[1:]):.3f}"]]
     print_table(
         f"A simulated field of 1024 x 1024 pixels with {len(scene.truth)} nuclei", ["", "measured"], figure

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
 
 from cyclometry.errors import InputError
@@ -31,7 +32,7 @@ def test_copies_sums_and_constants_are_dropped():
 @pytest.mark.parametrize("classes", [2, 4])
 def test_plain_arrays_give_scikit_learns_decisions(classes):
     rows, numbers = clouds(classes, 15)
-    kernel = np.exp(-0.1 * svm._squared_distances(rows, rows))
+    kernel = np.exp(-0.1 * cdist(rows, rows, "sqeuclidean"))
     weights, intercepts = svm._solve(kernel, numbers, 4.0)
     theirs = SVC(C=4, gamma=0.1, decision_function_shape="ovo").fit(rows, numbers).decision_function(rows)
     np.testing.assert_allclose(

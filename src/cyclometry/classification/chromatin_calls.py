@@ -31,6 +31,7 @@ _SHORTEST_LONE_PX = 5.0
 _SURE_DESPITE_CLIPPING = 0.75
 _FEWEST_UNMARKED = 5
 _DOUBTFUL_PLATE = 0.85
+_NO_CHROMOSOMES = 0.5
 
 # How likely each class of `LOOKS` is to have the mark, to lack it, and so on. pH3 and geminin fade from anaphase.
 _MARKED = (0.02, 1, 1, 1, 0.5, 0.1, 0.03)
@@ -127,6 +128,8 @@ def _judged(experiment: Experiment, probabilities: Floats) -> Judged:
     if "volume_um3" in experiment.cells:
         before_anaphase = (stage == PROMETAPHASE) | (stage == METAPHASE)
         stage = np.where(before_anaphase, np.where(off_plate(experiment), PROMETAPHASE, METAPHASE), stage)
+        # A long nucleus or a stray piece is thin too, but it does not look like chromosomes.
+        stage[(stage == METAPHASE) & (figures.looks[INTERPHASE] > _NO_CHROMOSOMES)] = NO_STAGE
     clipped = measured(experiment, f"{chromatin_role(experiment)}_saturated")[figures.leader] > MOST_CLIPPED
     stage[too_small(experiment) | (clipped & (share < _SURE_DESPITE_CLIPPING))] = NO_STAGE
     return Judged(mitotic, probabilities[DEAD], stage, probabilities[ANAPHASE:DEAD].sum(axis=0) > mitotic / 2)

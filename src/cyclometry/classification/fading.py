@@ -7,9 +7,9 @@ the slope along which the bright and the dark nuclei each line up best, refined 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from cyclometry.classification.experiment import Floats, Mask
+from cyclometry.classification.histograms import gaussian
 
 LIT_WINDOW = 2.8
 """Nuclei within this factor below the typical lit one shape the fit."""
@@ -88,11 +88,11 @@ def sharpest_slope(logs: Floats, term: Floats, peak_sd: float, prior_sd: float) 
     if len(logs) < 10:
         return 0.0
     slopes = np.linspace(-3, 3, 37) * prior_sd
-    scores = []
+    scores, blur = [], gaussian(_BINS_PER_SD)
     for slope in slopes:
         flat = logs - slope * term
         counts = np.bincount(bins := ((flat - flat.min()) * _BINS_PER_SD / peak_sd).astype(int))
-        density = gaussian_filter1d(counts.astype(float), _BINS_PER_SD, mode="constant")
+        density = np.convolve(counts, blur)[len(blur) // 2 :]
         scores.append(np.log(density[bins]).sum() - (slope / prior_sd) ** 2 / 2)
     return float(slopes[np.argmax(scores)])
 

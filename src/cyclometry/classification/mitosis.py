@@ -29,7 +29,7 @@ CHROMATIN_GATE = 0.5
 _PLAUSIBLE_ODDS = 2.0
 _LEAST_SET_N = 0.9
 _DEAD_REASON = "chromatin looks dead: shrunken, smooth or broken into beads"
-_UNSTAGED = "too small or too clipped to stage"
+_UNSTAGED = "too small, clipped or unclear to stage"
 
 
 def call_mitosis(experiment: Experiment, *, fucci: bool = False, plain_tree: bool = False) -> Rule | None:

@@ -14,6 +14,7 @@ _LONE_MARGIN = 2.0
 _FURTHEST_LONE_GATE = 35.0
 # In widths of the negative peak: a valley this far out is not background's doing.
 _CLEAR_VALLEY = 25.0
+_MANY_CELLS = 1000
 _FEWEST_POSITIVE = 0.0005
 
 
@@ -29,7 +30,8 @@ def gated_ph3(experiment: Experiment) -> GatedMarker | None:
         near_4n = rows[(content[rows] > 3) & (content[rows] < 5)]
         for chosen, name in ((near_4n, "3N to 5N cells"), (rows, "all cells")):
             found = split(marker.widths[chosen])
-            if found.positives is not None:
+            # Among few cells, the background of G2 makes a near peak by chance.
+            if found.positives is not None and (found.positives > _CLEAR_VALLEY or len(rows) >= _MANY_CELLS):
                 gate = _clear_of_g1(found.valley, marker.widths[rows], content[rows])
                 raised = ", raised until most positives are 4N" if gate > found.valley else ""
                 return Found(gate, f"the valley among {name}{raised}", found.leeway)

@@ -1,11 +1,12 @@
 """`cyclometry evaluate`."""
 
 from pathlib import Path
+from typing import Annotated
 
 from cyclopts import App
 
 from cyclometry.cli.evaluate_states import states
-from cyclometry.cli.options import OutliningOptions, ReadingOptions, given
+from cyclometry.cli.options import MICROMETRES, OutliningOptions, ReadingOptions, given
 
 app = App(name="evaluate", help="Judge outlines and calls against your own labels, or by eye.")
 app.command(states)
@@ -63,7 +64,7 @@ def outlines(
 def thresholds(
     *inputs: Path,
     out: Path,
-    diameter: float | None = None,
+    diameter: Annotated[float | None, MICROMETRES] = None,
     merge_model: Path | None = None,
     reading: ReadingOptions | None = None,
     settings: Path | None = None,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
+from cyclometry.cli.options import ANY_CASE
 from cyclometry.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ def states(
     *,
     labels: Path | None = None,
     column: str | None = None,
-    method: Annotated[list[Literal["svm", "forests"]] | None, Parameter(negative=())] = None,
+    method: Annotated[list[Literal["svm", "forests"]] | None, ANY_CASE, Parameter(negative=())] = None,
     group_by: str | None = None,
     out: Path | None = None,
 ) -> None:

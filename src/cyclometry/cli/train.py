@@ -1,11 +1,11 @@
 """`cyclometry train`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from cyclopts import App
 
-from cyclometry.cli.options import ReadingOptions, given
+from cyclometry.cli.options import ANY_CASE, MICROMETRES, ReadingOptions, given
 from cyclometry.cli.train_states import states
 
 app = App(name="train", help="Train a model on your own labels.")
@@ -17,8 +17,8 @@ def merge(
     *inputs: Path,
     truth: Path,
     out: Path,
-    threshold: Literal["poisson", "otsu", "ratio"] | None = None,
-    diameter: float | None = None,
+    threshold: Annotated[Literal["poisson", "otsu", "ratio"] | None, ANY_CASE] = None,
+    diameter: Annotated[float | None, MICROMETRES] = None,
     separately: bool = False,
     reading: ReadingOptions | None = None,
     settings: Path | None = None,

@@ -1,7 +1,9 @@
 """`cyclometry train states`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from cyclometry.cli.options import ANY_CASE
 
 
 def states(
@@ -11,8 +13,8 @@ def states(
     out: Path,
     labels: Path | None = None,
     column: str | None = None,
-    classes: Literal["own", "four", "mitosis", "g1", "pooled"] = "own",
-    method: Literal["forests", "svm"] = "forests",
+    classes: Annotated[Literal["own", "four", "mitosis", "g1", "pooled"], ANY_CASE] = "own",
+    method: Annotated[Literal["forests", "svm"], ANY_CASE] = "forests",
 ) -> None:
     """Train a model of cell states on your labels, for use with --state-model.
 

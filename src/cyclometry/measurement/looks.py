@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from cyclometry.cores import in_parallel
 from cyclometry.image import FloatImage, Values
 from cyclometry.kernels.neighbourhood import Indices
 from cyclometry.learning.runtime import shipped_network
@@ -72,10 +71,9 @@ def _look_at(field: Outlined, centres: Values, covariances: Values, boxes: Indic
 
 
 def _run(name: str, patches: FloatImage) -> Values:
-    network = shipped_network(name)
-    batches = [patches[start : start + _BATCH, None] for start in range(0, len(patches), _BATCH)]
-    logits: list[FloatImage] = [np.empty((0, len(LOOKS) + len(SCORES)), np.float32)]
-    logits += in_parallel(lambda batch: network(batch)[0], batches)
-    odds = np.exp(np.concatenate(logits, dtype=np.float64).clip(-80, 80))
+    logits = np.empty((len(patches), len(LOOKS) + len(SCORES)))
+    for start in range(0, len(patches), _BATCH):
+        logits[start : start + _BATCH] = shipped_network(name)(patches[start : start + _BATCH, None])[0]
+    odds = np.exp(logits.clip(-80, 80))
     looks, scores = odds[:, : len(LOOKS)], odds[:, len(LOOKS) :]
     return np.hstack([looks / looks.sum(axis=1, keepdims=True), scores / (1 + scores)])

@@ -35,10 +35,10 @@ def measure_mitosis(field: Outlined) -> Columns:
         field.shapes.covariances_px * np.outer(spacing, spacing),
     )
     near = find_neighbours(centres_um, spreads_um2, flat=len(field.labels) == 1)
-    columns: Columns
-    columns, chromatin, micronuclei = side_by_side(
+    looks, chromatin, micronuclei = side_by_side(
         lambda: measure_looks(field, near), lambda: weigh_chromatin(field), lambda: count_micronuclei(field)
     )
+    columns: Columns = dict(looks)
     unusual = 1 - columns["looks_interphase"]
     thorough = (unusual > 0.15) | (Role.MPM2 in field.channels)
     columns["misalignment"], columns["pairing"] = plate_scores(chromatin, thorough)

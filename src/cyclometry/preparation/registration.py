@@ -10,8 +10,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
-from scipy.special import xlogy
 
 from cyclometry.cores import in_parallel
 from cyclometry.image import FloatImage, RawImage, Spacing, Values
@@ -121,6 +119,8 @@ def _match(fixed: FloatImage, moving: FloatImage, guess: Values, reach: Values) 
 
 def _overlap_finder(fixed: FloatImage, reach: Values) -> Callable[[FloatImage], Values]:
     """The coarse step: every shift at once, by correlation, on every other voxel in the plane."""
+    from scipy import fft
+
     stride = np.array([1, 2, 2])
     limits = (reach // stride).astype(int)
     shape = [fft.next_fast_len(int(size), real=True) for size in fixed[:, ::2, ::2].shape + limits]
@@ -139,6 +139,8 @@ def _overlap_finder(fixed: FloatImage, reach: Values) -> Callable[[FloatImage], 
 
 
 def _mutual_information(counts: Values) -> float:
+    from scipy.special import xlogy
+
     joint = counts / max(counts.sum(), 1.0)
     rows, columns = joint.sum(axis=1), joint.sum(axis=0)
     return float(xlogy(joint, joint).sum() - xlogy(rows, rows).sum() - xlogy(columns, columns).sum())
