@@ -62,7 +62,8 @@ def measure(
                 "Pass one array per channel, each with the shape of the labels."
             )
         stacks[role] = _stack(array, f"The {role} channel")
-    whole = as_labels(_stack(given, "The label image"), "The label image")
+    # Masks come as booleans or bytes. In a wider type, a lone value is one label, in however many pieces.
+    whole = as_labels(_stack(given, "The label image"), "The label image", may_be_mask=given.itemsize == 1)
     with lending_cores(allowed_cores()):
         return measure_field(stacks, whole, nuclear_image(stacks), spacing)
 

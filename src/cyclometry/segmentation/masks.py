@@ -97,7 +97,7 @@ def read_mask(path: Path, shape: tuple[int, int, int]) -> Labels:
     return as_labels(array.reshape(shape), str(path))
 
 
-def as_labels(array: RawImage, name: str) -> Labels:
+def as_labels(array: RawImage, name: str, *, may_be_mask: bool = True) -> Labels:
     """Someone else's (z, y, x) label image, checked. `name` starts the error message."""
     whole = array.dtype.kind != "f" or bool((array == np.rint(array)).all())
     if not whole or array.min() < 0 or array.max() > np.iinfo(np.int32).max:
@@ -106,11 +106,9 @@ def as_labels(array: RawImage, name: str) -> Labels:
             "and one number per nucleus, up to 2,147,483,647."
         )
     labels = np.ascontiguousarray(array, np.int32)
-    if ((labels > 0) & (labels < labels.max())).any():
-        return labels
     # A mask of one value is a foreground, whose objects are its separate parts.
-    parts = components(labels > 0)
-    return parts if parts.max() > 1 else labels
+    is_mask = may_be_mask and not ((labels > 0) & (labels < labels.max())).any()
+    return components(labels > 0) if is_mask else labels
 
 
 def mask_diameter(labels: Labels, spacing_um: Spacing) -> float | None:
