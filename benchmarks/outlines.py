@@ -36,7 +36,7 @@ def report_outlines(data, methods, names, split):
         yield row("scikit-image, Otsu and distance", _script_by_distance)
         yield row("scikit-image, blob seeds", _script_by_blobs, (3,))
 
-    header = ["", *(f"{name} ({len(pairs)} images)" for name, pairs in sets.items())]
+    header = ["F1", *(f"`{name}` ({len(pairs)} images)" for name, pairs in sets.items())]
     print_table(f"F1 at IoU above 0.5, pooled over the {split} split", header, rows())
 
 
