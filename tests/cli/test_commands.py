@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from cyclometry.cli import app, main
+from cyclometry.cli import app, expand_wildcards, main
 from cyclometry.cli.options import given
 from cyclometry.simulation.tables import simulate_cells
 
@@ -105,6 +105,21 @@ def test_help_loads_no_heavy_library():
 def test_options_are_read_as_people_type_them(typed, meant):
     groups = app.parse_args(["run", "plate", "--out", "results", *typed])[1].arguments
     assert given(groups.get("reading"), groups.get("calling")) == meant
+
+
+def test_wildcards_are_expanded_for_shells_that_do_not(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("[b] 2.tif", "[b] 1.tif", "b 3.tif"):
+        (tmp_path / name).touch()
+    kept = ["*.czi", "--pattern", "*.tif"]
+    assert expand_wildcards(["[b]*.tif", *kept]) == ["[b] 1.tif", "[b] 2.tif", *kept]
+
+
+def test_a_reader_that_stops_early_causes_no_traceback(small_plate):
+    words = [sys.executable, "-m", "cyclometry", "inspect", small_plate, "--json"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
 
 
 def test_ctrl_c_says_how_to_go_on(monkeypatch, tmp_path, capsys):

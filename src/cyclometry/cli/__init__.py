@@ -3,6 +3,8 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from glob import glob
+from itertools import pairwise
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -57,8 +59,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return EXIT_INTERRUPTED
 
 
+def expand_wildcards(words: Sequence[str]) -> list[str]:
+    """What a POSIX shell does with *.tif, and those of Windows leave to the program."""
+    expanded = []
+    for before, word in pairwise(["", *words]):
+        matches = glob(word.replace("[", "[[]")) if "*" in word and before != "--pattern" else []  # noqa: PTH207
+        expanded += sorted(matches) or [word]
+    return expanded
+
+
 def console_script() -> None:
     if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
         # Under a bare C locale, names with µ or é cannot become text, and only a starting Python can be told otherwise.
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
-    sys.exit(main())
+    try:
+        status = main(expand_wildcards(sys.argv[1:]) if os.name == "nt" else None)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as head, has seen enough. Python would flush once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    sys.exit(status)
