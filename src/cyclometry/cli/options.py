@@ -78,7 +78,7 @@ class ReadingOptions(_Options):
     background: Annotated[Literal["local", "median", "mode"] | None, ANY_CASE] = None
     """Subtract the level around each nucleus (the default), or each image's median or mode."""
     wells: str | None = None
-    """Read only these wells, such as A01,B02."""
+    """Read only these wells, such as A01,B02 or A1:B6."""
 
     def values(self) -> dict[str, Any]:
         values = super().values()
