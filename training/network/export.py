@@ -65,8 +65,7 @@ def export(network, next_batch, path):
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(folded)
         onnxruntime.InferenceSession(traced, options)
-        nodes = onnx.load(folded).graph.node
-        up_to_stem = nodes[: [node.op_type for node in nodes].index("Conv") + 1]
+        stem = next(node.name for node in onnx.load(folded).graph.node if node.op_type == "Conv")
         logging.getLogger().setLevel(logging.ERROR)
         quantization.quantize_static(
             folded,
@@ -76,7 +75,7 @@ def export(network, next_batch, path):
             reduce_range=True,  # processors without VNNI overflow on full 8-bit weights
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
-            nodes_to_exclude=[node.name for node in up_to_stem],  # dim nuclei need more than 256 grey levels
+            nodes_to_exclude=[stem],  # dim nuclei need more than 256 grey levels
         )
     _take_shapes_in_8_bits(path)
     checksum = hashlib.sha256(path.read_bytes()).hexdigest()

@@ -16,6 +16,7 @@ _LIT = 0.1
 """The mean contrast of a square. Nuclei have about 1, and the networks find none below 0.13."""
 _MARGIN_SQUARES = 1
 _WORTHWHILE_SHARE = 0.75
+_WORTHWHILE_PIXELS = 100_000
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,9 @@ def as_it_is(contrast: FloatImage) -> Packed:
 
 
 def pack(contrast: FloatImage) -> Packed:
-    """Each island of light keeps its shape, and a margin of its own background. A crowded field stays as it is."""
+    """Each island of light keeps its shape, and a margin of its own background. A small or crowded field stays as it is."""
+    if contrast.size < _WORTHWHILE_PIXELS:
+        return as_it_is(contrast)
     depth, height, width = contrast.shape
     whole = contrast
     if height % SQUARE_PX or width % SQUARE_PX:
