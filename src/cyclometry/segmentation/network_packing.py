@@ -15,6 +15,8 @@ SQUARE_PX = 4
 _LIT = 0.1
 """The mean contrast of a square. Nuclei have about 1, and the networks find none below 0.13."""
 _MARGIN_SQUARES = 1
+_LONE_NUCLEUS_SQUARES = 64
+_ROOM_SQUARES = 5
 _WORTHWHILE_SHARE = 0.75
 _WORTHWHILE_PIXELS = 100_000
 
@@ -47,7 +49,9 @@ def pack(contrast: FloatImage) -> Packed:
     grown = cv2.dilate(lit, np.ones((2 * _MARGIN_SQUARES + 1,) * 2, np.uint8))
     found = cv2.connectedComponentsWithStats(grown, connectivity=4)
     islands, statistics = np.asarray(found[1], np.int32), np.asarray(found[2], np.int32)
-    corners, sizes = statistics[1:, 1::-1] - _MARGIN_SQUARES, statistics[1:, 3:1:-1]
+    # In a crowd the network is quicker to cut, so an island that might be cut gets room around it.
+    room = np.where(statistics[1:, 4:] > _LONE_NUCLEUS_SQUARES, _ROOM_SQUARES, 0)
+    corners, sizes = statistics[1:, 1::-1] - _MARGIN_SQUARES - room, statistics[1:, 3:1:-1] + 2 * room
     places, (packed_rows, packed_columns) = _shelve(sizes)
     if packed_rows * packed_columns > _WORTHWHILE_SHARE * rows * columns:
         return as_it_is(contrast)
