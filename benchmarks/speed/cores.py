@@ -1,25 +1,32 @@
 """Two workers on two cores against one on one, by the clock."""
 
+from dataclasses import replace
+
 from benchmarks import datasets
 from benchmarks.printing import print_table
-from benchmarks.speed import jobs
+from benchmarks.speed import images, jobs
 from benchmarks.speed.harness import options
 
-_INPUTS = {
-    "`ht29-plate`, 120 fields (real)": (datasets.PLATE, datasets.PLATE_SETTINGS),
-    "Tumour stack (real)": (datasets.TUMOUR, datasets.TUMOUR_SETTINGS),
-}
+_LARGE_PLATE_FIELDS = 384
 
 
 def report_cores(bench):
+    bench = replace(bench, watching=False)
+    images.USUAL.write_plate(bench.data, plate := bench.fresh(), _LARGE_PLATE_FIELDS)
+    inputs = {
+        "96 wells of 4 fields of 1024² (simulated)": (plate, images.USUAL.settings),
+        "`ht29-plate`, 120 fields of 512² (real)": (bench.data / datasets.PLATE, datasets.PLATE_SETTINGS),
+        "Tumour stack (real)": (bench.data / datasets.TUMOUR, datasets.TUMOUR_SETTINGS),
+    }
+
     def row(title, way, run):
-        name, settings = _INPUTS[title]
-        one_s, two_s = (run(bench, bench.data / name, settings | {"workers": n}, n).seconds for n in (1, 2))
+        path, settings = inputs[title]
+        one_s, two_s = (run(bench, path, settings | {"workers": n}, n).seconds for n in (1, 2))
         return [title, way, f"{one_s:.2f}", f"{two_s:.2f}", f"**{one_s / two_s:.2f}**"]
 
     ways = {"API": _through_api, "command": _through_command}
     header = ["Whole run", "Through", "One core, s", "Two cores, s", "Times faster"]
-    print_table("Two cores", header, (row(title, way, ways[way]) for title in _INPUTS for way in ways))
+    print_table("Two cores", header, (row(title, way, ways[way]) for title in inputs for way in ways))
 
 
 def _through_api(bench, path, settings, cores):

@@ -39,6 +39,8 @@ class Bench:
     repeats: int
     cellprofiler_python: Path | None
     networks_python: Path | None
+    watching: bool = True
+    """Whether memory is watched, which takes processor time from a job that uses every core."""
     _numbers: count = field(default_factory=count)
 
     def fresh(self):
@@ -56,7 +58,7 @@ class Bench:
             "by_clock": by_clock,
         }
         words = [python, "-m", function.__module__, folder, json.dumps(request, default=str)]
-        whole = finish(words, cores, dict.fromkeys(_THREAD_VARIABLES, "1"))
+        whole = finish(words, cores, dict.fromkeys(_THREAD_VARIABLES, "1"), self.watching)
         timed = json.loads((folder / "timed.json").read_text(encoding="utf-8"))
         shutil.rmtree(folder)
         return [Cost(seconds, whole.peak_mb, outcome) for seconds, outcome in timed]
@@ -68,7 +70,7 @@ class Bench:
             return self.fresh().with_suffix(Path(word).suffix) if str(word).startswith("NEW") else word
 
         def once():
-            cost = finish(command_line(*map(filled, words)), cores)
+            cost = finish(command_line(*map(filled, words)), cores, watching=self.watching)
             return cost.seconds, cost
 
         return fastest(once, self.repeats)[1]
@@ -99,12 +101,13 @@ def start(words, cores, environment=None, output=subprocess.DEVNULL):
     return process
 
 
-def finish(words, cores, environment=None):
+def finish(words, cores, environment=None, watching=True):
     """Run a program once. If it fails, so does the benchmark."""
     with TemporaryFile("w+", encoding="utf-8", errors="replace") as output:
         began = time.perf_counter()
         process = start(words, cores, environment, output)
-        peak_mb = _watch(process)
+        peak_mb = _watch(process) if watching else float("nan")
+        process.wait()
         seconds = time.perf_counter() - began
         output.seek(0)
         printed = output.read()

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-_ENOUGH_S = 2.0
+_ENOUGH_S = 6.0
 
 
 def runs(work, plates, settings):

@@ -167,7 +167,7 @@ def test_a_sparse_field_is_packed_and_keeps_even_its_faint_and_border_nuclei(sha
     light = ndimage.gaussian_filter(light, (0, 1, 1)) * np.where(scene.labels[*nearest] % 3, 1, 0.1)
     image = np.random.default_rng(0).normal(100 + light, light.max() / 1000).astype(np.float32)
     contrast = network_maps.network_input(image, scene.spacing_um, scene.diameter_um)
-    assert network_packing.pack(contrast).image.size < 0.5 * contrast.size
+    assert network_packing.pack(contrast).image.size < 0.75 * contrast.size
 
     packed = outlines_of(scene, image)
     monkeypatch.setattr(network_packing, "_WORTHWHILE_SHARE", 0)

@@ -1,5 +1,7 @@
 """The command. It parses and prints; the analysis is in the layers below."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -72,6 +74,9 @@ def console_script() -> None:
     if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
         # Under a bare C locale, names with µ or é cannot become text, and only a starting Python can be told otherwise.
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
+    # The libraries' objects last to the end, and searching them for garbage is a tenth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         status = main(expand_wildcards(sys.argv[1:]) if os.name == "nt" else None)
         sys.stdout.flush()

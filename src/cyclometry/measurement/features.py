@@ -7,7 +7,8 @@ from itertools import combinations, product
 
 import numpy as np
 
-from cyclometry.image import Spacing, Values
+from cyclometry.cores import in_parallel, side_by_side
+from cyclometry.image import FloatImage, Spacing, Values
 from cyclometry.kernels.neighbourhood import Indices
 from cyclometry.kernels.solids import hull_sizes
 from cyclometry.kernels.texture import COOCCURRENCE, Places, cooccurrence, local_deviations, quantise, unravel
@@ -31,31 +32,40 @@ def measure_features(field: Outlined) -> Columns:
         return _quantiles(field, chromatin)
     roles = list(dict.fromkeys([chromatin, *further]))
     places = unravel(field.nuclei.indices, *field.labels.shape[1:])
-    columns: Columns = {}
-    deviations = {}
-    for role in roles:
-        values = field.nuclei.values(field.channels[role])
-        levels, entropy = quantise(values, field.nuclei.starts)
-        deviations[role] = values - field.nuclei.each(field.nuclei.sums(values) / field.nuclei.sizes)
-        columns |= _quantiles(field, role) | {
-            f"{role}_entropy": entropy,
-            f"{role}_mad": field.nuclei.sums(np.abs(deviations[role]))
-            / field.nuclei.sizes
-            / field.gains[role],
-            f"{role}_local_sd": _local_sd(field, role, places),
-            f"{role}_grain": local_grain(field.channels[role], field.empty_voxels) / field.gains[role],
-        }
-        if role == chromatin:
-            columns |= _texture(field, levels, places)
+    found, solidity = side_by_side(
+        lambda: in_parallel(lambda role: _of_channel(field, role, places), roles), lambda: _solidity_3d(field)
+    )
+    columns = {name: values for of_channel, _ in found for name, values in of_channel.items()}
+    deviations = {role: of_voxels for role, (_, of_voxels) in zip(roles, found, strict=True)}
     norms = {role: np.sqrt(field.nuclei.sums(np.square(values))) for role, values in deviations.items()}
     for one, other in combinations(roles, 2):
         together = field.nuclei.sums(deviations[one] * deviations[other])
         columns[f"correlation_{one}_{other}"] = ratio(together, norms[one] * norms[other])
         columns |= _ratios(field.columns | columns, one, other)
-    solidity = field.columns["solidity"]
-    if len(field.labels) > 1:
-        solidity = field.nuclei.sizes / hull_sizes(field.labels, field.shapes.boxes)
     return columns | {"solidity_3d": solidity}
+
+
+def _of_channel(field: Outlined, role: str, places: Places) -> tuple[Columns, FloatImage]:
+    """Its features, and each voxel's difference from its nucleus's mean."""
+    nuclei, gain = field.nuclei, field.gains[role]
+    values = nuclei.values(field.channels[role])
+    levels, entropy = quantise(values, nuclei.starts)
+    deviations = values - nuclei.each(nuclei.sums(values) / nuclei.sizes)
+    columns = _quantiles(field, role) | {
+        f"{role}_entropy": entropy,
+        f"{role}_mad": nuclei.sums(np.abs(deviations)) / nuclei.sizes / gain,
+        f"{role}_local_sd": _local_sd(field, role, places),
+        f"{role}_grain": local_grain(field.channels[role], field.empty_voxels) / gain,
+    }
+    if role == field.chromatin_role:
+        columns |= _texture(field, levels, places)
+    return columns, deviations
+
+
+def _solidity_3d(field: Outlined) -> Values:
+    if len(field.labels) == 1:
+        return field.columns["solidity"]
+    return field.nuclei.sizes / hull_sizes(field.labels, field.shapes.boxes)
 
 
 def _quantiles(field: Outlined, role: str) -> Columns:

@@ -14,8 +14,8 @@ from cyclometry.measurement.features import measure_features
 from cyclometry.measurement.intensity import measure_intensity
 from cyclometry.measurement.mitosis import measure_mitosis
 from cyclometry.measurement.outlined import Outlined, ratio
-from cyclometry.measurement.shape import Columns, in_frame, measure_shapes
-from cyclometry.measurement.zones import nucleus_zone, outer_zones
+from cyclometry.measurement.shape import Columns, Shapes, in_frame, measure_shapes
+from cyclometry.measurement.zones import Zone, nucleus_zone, outer_zones
 from cyclometry.preparation.background import background_voxels
 from cyclometry.settings import Background
 from cyclometry.vocabulary import Role
@@ -43,16 +43,20 @@ def measure_field(
     """
     numbers, labels = _consecutive(labels)
     count = len(numbers)
-    nuclei = nucleus_zone(labels, count)
-    shaping = cache(lambda: measure_shapes(labels, nuclei, spacing_um))
-    if diameter_um is None:
-        diameter_um = float(np.median(shaping().diameters_um)) if count else spacing_um[2]
     channels = {role: np.ascontiguousarray(image) for role, image in channels.items()}
-    around, shapes, sides, ordered = side_by_side(
+
+    @cache
+    def inside() -> tuple[Zone, Shapes, dict[str, RawImage]]:
+        zone = nucleus_zone(labels, count)
+        ordered = {role: zone.ordered(image) for role, image in channels.items()}
+        return zone, measure_shapes(labels, zone, spacing_um), ordered
+
+    if diameter_um is None:
+        diameter_um = float(np.median(inside()[1].diameters_um)) if count else spacing_um[2]
+    around, (nuclei, shapes, ordered), sides = side_by_side(
         lambda: outer_zones(labels, count, spacing_um, diameter_um),
-        shaping,
+        inside,
         lambda: edges(labels, nuclear, count),
-        lambda: {role: nuclei.ordered(image) for role, image in channels.items()},
     )
     centres = np.rint(shapes.centres_px).astype(np.int64)
     diameter_px = diameter_um / spacing_um[2]
@@ -100,7 +104,7 @@ def measure_field(
     )
     for found in in_parallel(lambda extra: extra(outlined), EXTRAS):
         columns |= found
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, copy=False)
 
 
 def _consecutive(labels: Labels) -> tuple[Labels, Labels]:

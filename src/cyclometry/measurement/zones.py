@@ -1,6 +1,7 @@
 """The voxels that belong to each nucleus: the nucleus, a rim for its blurred light, and a cytoplasmic ring."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,7 @@ class Zone:
     indices: Indices
     starts: Indices
 
-    @property
+    @cached_property
     def sizes(self) -> Indices:
         return np.diff(self.starts)
 

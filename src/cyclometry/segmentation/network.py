@@ -1,8 +1,7 @@
 """The `network` segmenter: a small U-Net says where nuclei are, and which way their centres lie."""
 
-import numpy as np
-
 from cyclometry.image import FloatImage, Labels, Spacing
+from cyclometry.kernels.labelling import keep_labels
 from cyclometry.segmentation.network_flow import LEAST_PIXELS, draw_nuclei, find_candidates
 from cyclometry.segmentation.network_maps import network_input, predict
 from cyclometry.segmentation.network_packing import pack
@@ -35,5 +34,4 @@ def segment_network(
         seen_um = pixel_um * typical_diameter(candidates.diameter_px[is_nucleus])
         if seen_um > _ENLARGED * diameter_um:
             return segment_network(image, spacing_um, seen_um, may_grow=False)
-    kept = np.where(is_nucleus, np.arange(is_nucleus.size), 0).astype(np.int32)
-    return draw_nuclei(cells, kept[candidates.labels], packed, image.shape)
+    return draw_nuclei(cells, keep_labels(candidates.labels, is_nucleus), packed, image.shape)

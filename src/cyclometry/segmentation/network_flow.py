@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from cyclometry.cores import in_parallel
 from cyclometry.image import FloatImage, Labels, Mask, Values
 from cyclometry.kernels.adjacency import shared_faces
 from cyclometry.kernels.compiled import kernel
-from cyclometry.kernels.labelling import components
+from cyclometry.kernels.labelling import components, keep_labels
 from cyclometry.segmentation.network_maps import DIRECTION, FINE_GAIN, SIZE, WORKING_DIAMETER_PX
 from cyclometry.segmentation.network_packing import SQUARE_PX, Packed
 
@@ -62,8 +63,13 @@ def draw_nuclei(cells: FloatImage, cell_labels: Labels, packed: Packed, shape: t
     contested = np.zeros(cell_labels.shape, np.bool_)
     contested.ravel()[np.concatenate(shared_faces(cell_labels))] = True
     height, width = (length // 2 for length in packed.field_shape[1:])
-    _draw(cells, cell_labels, contested, packed.homes, height, width, labels)
-    return labels
+    drawn = np.zeros(cell_labels.max() + 1, np.bool_)
+    in_parallel(
+        lambda plane: _draw(cells, cell_labels, contested, packed.homes, height, width, plane, labels, drawn),
+        range(shape[0]),
+    )
+    # A nucleus can be too small to win any of the image's pixels.
+    return labels if drawn[1:].all() else keep_labels(labels, drawn)
 
 
 @kernel
@@ -159,49 +165,45 @@ def _draw(
     homes: NDArray[np.int32],
     height: int,
     width: int,
+    plane: int,
     labels: Labels,
+    drawn: Mask,
 ) -> None:
-    """`height` and `width` are those of the field in cells, before it was packed."""
+    """One `plane` of `labels`. `height` and `width` are those of the field in cells, before it was packed."""
     depth = len(cells)
     planes_per_z = depth / labels.shape[0]
     cells_per_y, cells_per_x = height / labels.shape[1], width / labels.shape[2]
-    numbers = np.zeros(cell_labels.max() + 1, np.int32)
-    count = 0
-    for plane in range(labels.shape[0]):
-        z = (plane + 0.5) * planes_per_z - 0.5
-        z0, z1, wz = _between(z, depth)
-        for row in range(labels.shape[1]):
-            y = (row + 0.5) * cells_per_y - 0.5
-            y0, y1, wy = _between(2 * y + 0.5, 2 * height)
-            cell_z, cell_y = _nearest(z, depth), _nearest(y, height)
-            for column in range(labels.shape[2]):
-                cell_x = int((column + 0.5) * cells_per_x)
-                square_y, square_x = cell_y // _SQUARE_CELLS, cell_x // _SQUARE_CELLS
-                if homes[square_y, square_x, 0] < 0:
-                    continue
-                down = (homes[square_y, square_x, 0] - square_y) * _SQUARE_CELLS
-                right = (homes[square_y, square_x, 1] - square_x) * _SQUARE_CELLS
-                owner = cell_labels[cell_z, cell_y + down, cell_x + right]
-                if owner == 0:
-                    continue
-                x = (column + 0.5) * cells_per_x - 0.5
-                x0, x1, wx = _between(2 * x + 0.5, 2 * width)
-                log_odds = 0.0
-                for k, z_weight in ((z0, 1 - wz), (z1, wz)):
-                    for j, y_weight in ((y0, 1 - wy), (y1, wy)):
-                        for i, x_weight in ((x0, 1 - wx), (x1, wx)):
-                            weight = z_weight * y_weight * x_weight
-                            log_odds += weight * _log_odds(cells, k, j + 2 * down, i + 2 * right)
-                if log_odds <= 0:
-                    continue
-                if contested[cell_z, cell_y + down, cell_x + right]:
-                    # One step inwards settles which of two touching nuclei owns a pixel, finer than a cell.
-                    dz, dy, dx = _direction_at(cells, z, y + down, x + right)
-                    inner_y = _nearest(y + down + dy, cells.shape[1])
-                    inner_x = _nearest(x + right + dx, cells.shape[2])
-                    inner = cell_labels[_nearest(z + _STEP_PLANES * dz, depth), inner_y, inner_x]
-                    owner = inner if inner else owner
-                if numbers[owner] == 0:
-                    count += 1
-                    numbers[owner] = count
-                labels[plane, row, column] = numbers[owner]
+    z = (plane + 0.5) * planes_per_z - 0.5
+    z0, z1, wz = _between(z, depth)
+    for row in range(labels.shape[1]):
+        y = (row + 0.5) * cells_per_y - 0.5
+        y0, y1, wy = _between(2 * y + 0.5, 2 * height)
+        cell_z, cell_y = _nearest(z, depth), _nearest(y, height)
+        for column in range(labels.shape[2]):
+            cell_x = int((column + 0.5) * cells_per_x)
+            square_y, square_x = cell_y // _SQUARE_CELLS, cell_x // _SQUARE_CELLS
+            if homes[square_y, square_x, 0] < 0:
+                continue
+            down = (homes[square_y, square_x, 0] - square_y) * _SQUARE_CELLS
+            right = (homes[square_y, square_x, 1] - square_x) * _SQUARE_CELLS
+            owner = cell_labels[cell_z, cell_y + down, cell_x + right]
+            if owner == 0:
+                continue
+            x = (column + 0.5) * cells_per_x - 0.5
+            x0, x1, wx = _between(2 * x + 0.5, 2 * width)
+            log_odds = 0.0
+            for k, z_weight in ((z0, 1 - wz), (z1, wz)):
+                for j, y_weight in ((y0, 1 - wy), (y1, wy)):
+                    for i, x_weight in ((x0, 1 - wx), (x1, wx)):
+                        weight = z_weight * y_weight * x_weight
+                        log_odds += weight * _log_odds(cells, k, j + 2 * down, i + 2 * right)
+            if log_odds <= 0:
+                continue
+            if contested[cell_z, cell_y + down, cell_x + right]:
+                # One step inwards settles which of two touching nuclei owns a pixel, finer than a cell.
+                dz, dy, dx = _direction_at(cells, z, y + down, x + right)
+                inner_y = _nearest(y + down + dy, cells.shape[1])
+                inner_x = _nearest(x + right + dx, cells.shape[2])
+                inner = cell_labels[_nearest(z + _STEP_PLANES * dz, depth), inner_y, inner_x]
+                owner = inner if inner else owner
+            labels[plane, row, column], drawn[owner] = owner, True

@@ -35,7 +35,7 @@ def as_it_is(contrast: FloatImage) -> Packed:
 
 
 def pack(contrast: FloatImage) -> Packed:
-    """Each island of light keeps its shape, and a margin of its own background. A small or crowded field stays as it is."""
+    """Each island of light keeps its shape and a margin of background. A small or crowded field stays as it is."""
     if contrast.size < _WORTHWHILE_PIXELS:
         return as_it_is(contrast)
     depth, height, width = contrast.shape
