@@ -32,6 +32,7 @@ class Network:
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = cores
+        options.enable_mem_pattern = False  # a plan for each size of image only costs memory
         # Between calls the cores have other work, so idle threads must sleep.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session: Any = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cyclometry.image import FloatImage
 from cyclometry.kernels.filters import resample
+from cyclometry.kernels.labelling import components, label_sizes
 
 SQUARE_PX = 4
 """What is moved as one. It is a whole number of a network's cells."""
@@ -15,7 +16,8 @@ SQUARE_PX = 4
 _LIT = 0.1
 """The mean contrast of a square. Nuclei have about 1, and the networks find none below 0.13."""
 _MARGIN_SQUARES = 1
-_LONE_NUCLEUS_SQUARES = 64
+_BRIGHT, _LONE_NUCLEUS_SQUARES = 0.5, 20
+"""An ordinary nucleus has 12 to 16 squares of this contrast."""
 _ROOM_SQUARES = 5
 _WORTHWHILE_SHARE = 0.75
 _WORTHWHILE_PIXELS = 100_000
@@ -49,14 +51,17 @@ def pack(contrast: FloatImage) -> Packed:
     grown = cv2.dilate(lit, np.ones((2 * _MARGIN_SQUARES + 1,) * 2, np.uint8))
     found = cv2.connectedComponentsWithStats(grown, connectivity=4)
     islands, statistics = np.asarray(found[1], np.int32), np.asarray(found[2], np.int32)
+    islands = islands[_MARGIN_SQUARES:-_MARGIN_SQUARES, _MARGIN_SQUARES:-_MARGIN_SQUARES]
     # In a crowd the network is quicker to cut, so an island that might be cut gets room around it.
-    room = np.where(statistics[1:, 4:] > _LONE_NUCLEUS_SQUARES, _ROOM_SQUARES, 0)
+    bright = components(brightest[None] > _BRIGHT)
+    room = np.zeros((len(statistics), 1), np.int32)
+    room[islands[(label_sizes(bright) > _LONE_NUCLEUS_SQUARES)[bright[0]]]] = _ROOM_SQUARES
+    room = room[1:]
     corners, sizes = statistics[1:, 1::-1] - _MARGIN_SQUARES - room, statistics[1:, 3:1:-1] + 2 * room
     places, (packed_rows, packed_columns) = _shelve(sizes)
     if packed_rows * packed_columns > _WORTHWHILE_SHARE * rows * columns:
         return as_it_is(contrast)
 
-    islands = islands[_MARGIN_SQUARES:-_MARGIN_SQUARES, _MARGIN_SQUARES:-_MARGIN_SQUARES]
     y, x = np.nonzero(islands > 0)
     homes = np.full((rows, columns, 2), -1, np.int32)
     homes[y, x] = moved = np.column_stack([y, x]) + (places - corners)[islands[y, x] - 1]
