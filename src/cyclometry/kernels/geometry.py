@@ -49,23 +49,28 @@ def edges(labels: Labels, image: FloatImage, count: int) -> Values:
     """Per object, within planes: pixel sides facing background, sides facing another object, and the
     summed fall of `image` across the first kind."""
     sums = np.zeros((count + 1, 3))
-    depth, height, width = labels.shape
-    for z in range(depth):
-        for y in range(height):
-            for x in range(width):
-                here = labels[z, y, x]
-                for v, u in ((max(y - 1, 0), x), (y, max(x - 1, 0))):
-                    there = labels[z, v, u]
-                    if here == there:
-                        continue
-                    if here > 0 and there > 0:
-                        sums[here, 1] += 1
-                        sums[there, 1] += 1
-                    else:
-                        fall = image[z, y, x] - image[z, v, u]
-                        sums[here + there, 0] += 1
-                        sums[here + there, 2] += fall if here > 0 else -fall
+    for z in range(labels.shape[0]):
+        for y in range(labels.shape[1]):
+            row, light = labels[z, y], image[z, y]
+            _add_sides(row[1:], row[:-1], light[1:], light[:-1], sums)
+            if y > 0:
+                _add_sides(row, labels[z, y - 1], light, image[z, y - 1], sums)
     return sums[1:]
+
+
+@kernel
+def _add_sides(row: Labels, other: Labels, light: FloatImage, other_light: FloatImage, sums: Values) -> None:
+    for x in range(len(row)):
+        here, there = row[x], other[x]
+        if here == there:
+            continue
+        if here > 0 and there > 0:
+            sums[here, 1] += 1
+            sums[there, 1] += 1
+        else:
+            fall = light[x] - other_light[x]
+            sums[here + there, 0] += 1
+            sums[here + there, 2] += fall if here > 0 else -fall
 
 
 @kernel

@@ -12,6 +12,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cyclometry.cores import lending_cores
@@ -65,6 +66,7 @@ def workers_for(count: int, isolated: bool, scheduler: str | None) -> AbstractCo
 @contextmanager
 def using_cores(workers: int | None = None) -> Iterator[None]:
     """Lend this many cores, or all that are allowed. Threads inside the libraries would only compete for them."""
+    _keep_freed_memory()
     before = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:
@@ -72,6 +74,11 @@ def using_cores(workers: int | None = None) -> Iterator[None]:
             yield
     finally:
         cv2.setNumThreads(before)
+
+
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it keeps smaller ones for the next field, and takes no new pages."""
+    np.empty(30 * 2**20, np.uint8)
 
 
 @contextmanager
@@ -130,6 +137,7 @@ def _serve(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     cv2.setNumThreads(1)
+    _keep_freed_memory()
     watched = psutil.Process(parent)
 
     def watch() -> None:

@@ -63,9 +63,12 @@ def draw_nuclei(cells: FloatImage, cell_labels: Labels, packed: Packed, shape: t
     contested = np.zeros(cell_labels.shape, np.bool_)
     contested.ravel()[np.concatenate(shared_faces(cell_labels))] = True
     height, width = (length // 2 for length in packed.field_shape[1:])
+    first_columns = np.searchsorted((np.arange(shape[2]) + 0.5) * (width / shape[2]), np.arange(width + 1))
     drawn = np.zeros(cell_labels.max() + 1, np.bool_)
     in_parallel(
-        lambda plane: _draw(cells, cell_labels, contested, packed.homes, height, width, plane, labels, drawn),
+        lambda plane: _draw(
+            cells, cell_labels, contested, packed.homes, height, first_columns, plane, labels, drawn
+        ),
         range(shape[0]),
     )
     # A nucleus can be too small to win any of the image's pixels.
@@ -91,9 +94,10 @@ def _direction_at(cells: FloatImage, z: float, y: float, x: float) -> tuple[floa
             for row, row_weight in ((y0, 1 - wy), (y1, wy)):
                 for column, column_weight in ((x0, 1 - wx), (x1, wx)):
                     weight = plane_weight * row_weight * column_weight
-                    dz += weight * cells[plane, row, column, DIRECTION]
-                    dy += weight * cells[plane, row, column, DIRECTION + 1]
-                    dx += weight * cells[plane, row, column, DIRECTION + 2]
+                    cell = np.uint64(plane), np.uint64(row), np.uint64(column)
+                    dz += weight * cells[cell[0], cell[1], cell[2], DIRECTION]
+                    dy += weight * cells[cell[0], cell[1], cell[2], DIRECTION + 1]
+                    dx += weight * cells[cell[0], cell[1], cell[2], DIRECTION + 2]
     return dz / FINE_GAIN, dy / FINE_GAIN, dx / FINE_GAIN
 
 
@@ -152,9 +156,10 @@ def _follow(cells: FloatImage) -> tuple[NDArray[np.int64], NDArray[np.int64], Fl
 
 @kernel
 def _log_odds(cells: FloatImage, plane: int, row: int, column: int) -> float:
-    """At one of the network's pixels."""
+    """At one of the network's pixels. Unsigned indices spare numba its checks for negative ones."""
     row, column = min(max(row, 0), 2 * cells.shape[1] - 1), min(max(column, 0), 2 * cells.shape[2] - 1)
-    return float(cells[plane, row >> 1, column >> 1, 2 * (row & 1) + (column & 1)])
+    corner = np.uint64(2 * (row & 1) + (column & 1))
+    return float(cells[np.uint64(plane), np.uint64(row >> 1), np.uint64(column >> 1), corner])
 
 
 @kernel
@@ -164,23 +169,23 @@ def _draw(
     contested: Mask,
     homes: NDArray[np.int32],
     height: int,
-    width: int,
+    first_columns: NDArray[np.int64],
     plane: int,
     labels: Labels,
     drawn: Mask,
 ) -> None:
-    """One `plane` of `labels`. `height` and `width` are those of the field in cells, before it was packed."""
-    depth = len(cells)
-    planes_per_z = depth / labels.shape[0]
-    cells_per_y, cells_per_x = height / labels.shape[1], width / labels.shape[2]
-    z = (plane + 0.5) * planes_per_z - 0.5
+    """One `plane` of `labels`. Before it was packed, the field was `height` cells high, and each column of cells
+    began at one of the image's `first_columns`."""
+    depth, width = len(cells), len(first_columns) - 1
+    z = (plane + 0.5) * (depth / labels.shape[0]) - 0.5
     z0, z1, wz = _between(z, depth)
+    cell_z = _nearest(z, depth)
+    cells_per_y, cells_per_x = height / labels.shape[1], width / labels.shape[2]
     for row in range(labels.shape[1]):
         y = (row + 0.5) * cells_per_y - 0.5
         y0, y1, wy = _between(2 * y + 0.5, 2 * height)
-        cell_z, cell_y = _nearest(z, depth), _nearest(y, height)
-        for column in range(labels.shape[2]):
-            cell_x = int((column + 0.5) * cells_per_x)
+        cell_y = _nearest(y, height)
+        for cell_x in range(width):
             square_y, square_x = cell_y // _SQUARE_CELLS, cell_x // _SQUARE_CELLS
             if homes[square_y, square_x, 0] < 0:
                 continue
@@ -189,21 +194,25 @@ def _draw(
             owner = cell_labels[cell_z, cell_y + down, cell_x + right]
             if owner == 0:
                 continue
-            x = (column + 0.5) * cells_per_x - 0.5
-            x0, x1, wx = _between(2 * x + 0.5, 2 * width)
-            log_odds = 0.0
-            for k, z_weight in ((z0, 1 - wz), (z1, wz)):
-                for j, y_weight in ((y0, 1 - wy), (y1, wy)):
-                    for i, x_weight in ((x0, 1 - wx), (x1, wx)):
-                        weight = z_weight * y_weight * x_weight
-                        log_odds += weight * _log_odds(cells, k, j + 2 * down, i + 2 * right)
-            if log_odds <= 0:
-                continue
-            if contested[cell_z, cell_y + down, cell_x + right]:
-                # One step inwards settles which of two touching nuclei owns a pixel, finer than a cell.
-                dz, dy, dx = _direction_at(cells, z, y + down, x + right)
-                inner_y = _nearest(y + down + dy, cells.shape[1])
-                inner_x = _nearest(x + right + dx, cells.shape[2])
-                inner = cell_labels[_nearest(z + _STEP_PLANES * dz, depth), inner_y, inner_x]
-                owner = inner if inner else owner
-            labels[plane, row, column], drawn[owner] = owner, True
+            for column in range(first_columns[cell_x], first_columns[cell_x + 1]):
+                x = (column + 0.5) * cells_per_x - 0.5
+                x0, x1, wx = _between(2 * x + 0.5, 2 * width)
+                top, bottom, left, beside = y0 + 2 * down, y1 + 2 * down, x0 + 2 * right, x1 + 2 * right
+                log_odds = 0.0
+                for k in range(z0, z1 + 1):
+                    upper = (1 - wx) * _log_odds(cells, k, top, left) + wx * _log_odds(cells, k, top, beside)
+                    lower = (1 - wx) * _log_odds(cells, k, bottom, left) + wx * _log_odds(
+                        cells, k, bottom, beside
+                    )
+                    log_odds += (wz if k > z0 else 1 - wz) * ((1 - wy) * upper + wy * lower)
+                if log_odds <= 0:
+                    continue
+                inner = 0
+                if contested[cell_z, cell_y + down, cell_x + right]:
+                    # One step inwards settles which of two touching nuclei owns a pixel, finer than a cell.
+                    dz, dy, dx = _direction_at(cells, z, y + down, x + right)
+                    inner_y = _nearest(y + down + dy, cells.shape[1])
+                    inner_x = _nearest(x + right + dx, cells.shape[2])
+                    inner = cell_labels[_nearest(z + _STEP_PLANES * dz, depth), inner_y, inner_x]
+                labels[plane, row, column] = inner if inner else owner
+                drawn[labels[plane, row, column]] = True

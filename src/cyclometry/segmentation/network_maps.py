@@ -62,14 +62,15 @@ def predict(contrast: FloatImage) -> FloatImage:
     depth, height, width = contrast.shape
     network = shipped_network("nuclei_3d" if depth > 1 else "nuclei_2d")
     padded = np.pad(contrast, [(0, 0), (0, -height % _STRIDE_PX), (0, -width % _STRIDE_PX)])
-    cells = np.empty((depth, padded.shape[1] // 2, padded.shape[2] // 2, CHANNELS), np.float32)
+    cells = np.empty((depth, height // 2, width // 2, CHANNELS), np.float32)
     # Tiles are cut in whole strides, so that their answers join without a seam.
     strides = (depth, padded.shape[1] // _STRIDE_PX, padded.shape[2] // _STRIDE_PX)
     most_pixels = _STACK_TILE_PIXELS if depth > 1 else _PLANE_TILE_PIXELS
     for tile in cut_with_margins(strides, _TILE_MARGINS, most_pixels // _STRIDE_PX**2):
         (answer,) = network(np.ascontiguousarray(padded[_times(tile.padded, _STRIDE_PX)])[:, None])
-        cells[_times(tile.core, _STRIDE_PX // 2)] = answer[_times(tile.core_within, _STRIDE_PX // 2)]
-    return np.ascontiguousarray(cells[:, : height // 2, : width // 2])
+        core = cells[_times(tile.core, _STRIDE_PX // 2)]
+        core[:] = answer[_times(tile.core_within, _STRIDE_PX // 2)][:, : core.shape[1], : core.shape[2]]
+    return cells
 
 
 def _times(region: Region, factor: int) -> tuple[slice, ...]:
