@@ -104,7 +104,7 @@ def measure_field(
     )
     for found in in_parallel(lambda extra: extra(outlined), EXTRAS):
         columns |= found
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(columns)
 
 
 def _consecutive(labels: Labels) -> tuple[Labels, Labels]:
