@@ -65,3 +65,4 @@ class Exclusion(StrEnum):
     FAINT = "faint"
     REGION = "region"
     USER = "user"
+    EXPOSURE = "exposure"

@@ -1,10 +1,11 @@
-"""Rows that no assay should count or learn from: cut, blurred, debris, or struck out by the user."""
+"""Rows that no assay should count or learn from: cut, blurred, mislit, debris, or struck out by the user."""
 
 import numpy as np
 import pandas as pd
 
 from cyclometry.classification.assay import Calls, Rule
 from cyclometry.classification.experiment import Experiment, Mask
+from cyclometry.classification.exposure import mislit_rows
 from cyclometry.classification.gates import EVERYWHERE
 from cyclometry.classification.histograms import finite
 from cyclometry.errors import SettingsError
@@ -27,10 +28,12 @@ def screen_rows(experiment: Experiment) -> Rule:
     outside = ~experiment.is_true("in_frame") if "in_frame" in experiment.cells else cut
     debris = _debris(experiment, ~struck & ~cut) & ~cut
     blurred = _blurred(experiment, ~struck & ~cut & ~debris)
-    experiment.usable = ~(struck | cut | debris | blurred)
+    mislit = mislit_rows(experiment, ~(struck | cut | debris | blurred))
+    experiment.usable = ~(struck | cut | debris | blurred | mislit)
     marks = (
         (struck, Exclusion.USER, None),
         (blurred, Exclusion.BLURRED, "its field is out of focus"),
+        (mislit, Exclusion.EXPOSURE, "its field was not lit like the others of its sample"),
         (outside, Exclusion.BORDER, None),
         (debris, Exclusion.DEBRIS, "a speck or a fibre"),
     )

@@ -174,6 +174,9 @@ def negative_peaks(
     centres, widths, brightest = own.T
     # A peak with a brighter population far above it is surely of negative cells. Any other may not be.
     sure = brightest > centres + 2 * LONE_GATE * widths
+    if sure.any():
+        # The lowest peak of all cells may be the narrow one of a well without the marker.
+        width = max(width, float(np.quantile(widths[sure], 0.5, method="lower")))
     alike = sure & ~(widths >= 3 * width)
     if alike.any():
         centre, width = float(np.median(centres[alike])), float(np.median(widths[alike]))

@@ -20,13 +20,16 @@ CHECK_BELOW_CELLS = 100
 # What a share of a sample's objects means, and the shares above which to check it and to fail it.
 _LIMITS = {
     "blurred": ("out of focus: {:.0%} of its nuclei lie in blurred fields, which are left out", 0.0, 0.8),
+    "exposure": ("{:.0%} of its nuclei lie in fields of another exposure, which are left out", 0.0, 0.8),
     "cluster": ("overgrown: {:.0%} of its objects are clumps that could not be split", 0.15, 0.4),
     "debris": ("{:.0%} of its objects are debris", 0.3, 1.0),
     "uncalled": ("{:.0%} of its cells could not be called", 0.1, 0.5),
+    "sub-G1": ("{:.0%} of its cells read below 2N: dying cells, or a fault in its DNA stain", 0.25, 1.0),
     "saturated": ("saturated: the DNA stain is clipped in {:.0%} of its interphase nuclei", 0.1, 0.5),
     "crowded": ("overgrown: {:.0%} of its nuclei are hemmed in by others", 0.5, 1.0),
 }
 _HEMMED_IN_CONTACT = 0.5
+_FULL_FIELD_CELLS = 100
 _MOST_EXCESS_EDU = 0.35
 
 
@@ -78,7 +81,7 @@ def judge(called: Called, census: Census, model: HistogramModel | None) -> dict[
         return [Concern(names[sample], severity, reason) for sample, severity, reason in reasons]
 
     concerns = [
-        *named(*_failed_fields(census.fields), *_too_few(census)),
+        *named(*_failed_fields(census.fields), *_too_few(census), *_empty_fields(called, census)),
         *called.concerns,
         *named(*_shares(called, census), *_sensitive(called, census), *_against_model(called, census, model)),
     ]
@@ -108,13 +111,29 @@ def _too_few(census: Census) -> Iterator[_Reason]:
         yield sample, severity, f"too few cells ({cells[sample]})"
 
 
+def _empty_fields(called: Called, census: Census) -> Iterator[_Reason]:
+    """Beside full fields, one with no object at all is more likely a dark frame than bare glass."""
+    if "field" not in called.cells:
+        return
+    full = called.cells["field"].groupby(called.sample_numbers).nunique()
+    for sample, count_full in zip(full.index.tolist(), full.tolist(), strict=True):
+        empty = census.fields.total[sample] - len(census.fields.problems[sample]) - count_full
+        if empty > 0 and census.cells[sample] >= _FULL_FIELD_CELLS * count_full:
+            yield (
+                sample,
+                "check",
+                f"{empty} of its fields show nothing, unlike the others, so its cell number may be low",
+            )
+
+
 def _shares(called: Called, census: Census) -> Iterator[_Reason]:
     cells, total = called.cells, np.maximum(census.cells, 1)
     shares = {
         why.value: census.excluded[why] / np.maximum(census.cells + census.excluded[why], 1)
-        for why in (Exclusion.BLURRED, Exclusion.CLUSTER, Exclusion.DEBRIS)
+        for why in (Exclusion.BLURRED, Exclusion.EXPOSURE, Exclusion.CLUSTER, Exclusion.DEBRIS)
     }
     shares["uncalled"] = census.phases[Phase.UNCALLED] / total
+    shares["sub-G1"] = census.phases[Phase.SUB_G1] / total
 
     def above(column: str, limit: float) -> Mask:
         return census.counted & (cells[column].to_numpy(np.float32, na_value=np.nan) > limit)
