@@ -157,6 +157,12 @@ def test_controls_are_chosen_by_value(sheet, control, expected):
     assert lay_out(wells("A01", "A02", "A03"), path, control).samples["control"].tolist() == expected
 
 
+def test_a_control_may_be_named_with_the_dose_in_its_name(sheet):
+    path = sheet("well,treatment\nA1,taxol 10 nM\nA2,taxol 1 µM\n")
+    samples = lay_out(wells("A01", "A02"), path, {"treatment": ["taxol 10 nM"]}).samples
+    assert samples[["treatment", "control"]].to_numpy().tolist() == [["taxol", True], ["taxol", False]]
+
+
 def test_a_control_that_matches_nothing_lists_the_values(sheet):
     path = sheet("well,treatment\nA1,DMSO\nA2,taxol\n")
     with pytest.raises(SettingsError, match=r"Did you mean DMSO\?\nThe values of treatment are DMSO, taxol"):

@@ -64,3 +64,9 @@ def test_a_binary_mask_is_measured_part_by_part():
     mask[5:12, 5:12] = mask[22:30, 20:30] = True
     cells = cy.measure({"dna": 100 + 50 * mask}, mask, spacing_um=(1, 1))
     assert cells["area_um2"].tolist() == [49, 80]
+
+
+def test_measurements_saved_as_csv_can_be_classified_though_a_column_is_empty(scene, tmp_path):
+    cells = cy.measure({"dna": scene.channels["dna"][0]}, scene.labels[0], (0.8, 0.8))
+    cells.assign(twin_pairing=np.nan).to_csv(tmp_path / "cells.csv")
+    assert len(cy.reclassify(tmp_path / "cells.csv", tmp_path / "out").cells) == len(cells)

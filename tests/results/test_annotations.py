@@ -128,3 +128,19 @@ def test_two_labels_that_meet_on_one_nucleus_are_listed_until_it_is_labelled_ane
     assert (placed.states("state"), len(placed.unmatched)) == ({}, 2)
     append_annotations(results.folder, [replace(own, state="G2")])
     assert place_annotations(results).states("state") == {5: "G2"}
+
+
+def test_labels_that_give_only_a_number_stay_on_their_cells_when_outlines_change(
+    small_plate, small_results, tmp_path
+):
+    out = shutil.copytree(small_results.folder, tmp_path / "out")
+    chosen = small_results.cells.query("phase == 'G1'").iloc[::20]
+    chosen[["field", "label"]].assign(state="G1").to_csv(out / ANNOTATIONS, index=False)
+    typed = (out / ANNOTATIONS).read_bytes()
+    cy.run(small_plate, out)
+    assert (out / ANNOTATIONS).read_bytes() == typed
+
+    again = cy.run(small_plate, out, segmenter="basins")
+    found = again.cells.iloc[place_annotations(again).rows("state")]
+    assert (found["label"].to_numpy() != chosen["label"].to_numpy()).any()
+    assert found[["y_um", "x_um"]].to_numpy() == pytest.approx(chosen[["y_um", "x_um"]].to_numpy(), abs=3)

@@ -107,3 +107,9 @@ def test_every_call_is_drawn_from_however_rare():
     assert drawn.sum() == 200
     assert drawn[2:].tolist() == [1, 0, 1]
     assert share_out(np.array([5, 3]), 200).tolist() == [5, 3]
+
+
+def test_a_coarser_answer_agrees_with_a_call_that_it_covers():
+    cells = called_with()
+    coarse = cells.assign(answer=cells["phase"].replace({"G2": "G2/M"}))
+    assert audited(coarse, answer="answer").accuracy["accuracy"].iloc[-1] == pytest.approx(1)

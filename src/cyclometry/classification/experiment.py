@@ -68,8 +68,10 @@ class Experiment:
         for name in names:
             if name in self.cells:
                 column = self.cells[name]
-                if not pd.api.types.is_numeric_dtype(column) and len(self):
-                    raise InputError(f"The column {name} holds text, and numbers are needed.")
+                if not pd.api.types.is_numeric_dtype(column):
+                    if column.notna().any():
+                        raise InputError(f"The column {name} holds text, and numbers are needed.")
+                    return np.full(len(self), np.nan, np.float32)
                 values = column.to_numpy(np.float32, copy=True)
                 values[np.isinf(values)] = np.nan
                 return values

@@ -32,7 +32,7 @@ def mislit_rows(experiment: Experiment, judged: Mask) -> Mask:
 
     mislit = np.zeros(len(sample), bool)
     if (levels := by_field(Role.DNA, 0.05, 0.5)) is not None:
-        octaves = np.log2(levels.where(levels > 0))
+        octaves = levels.where(levels > 0).transform(np.log2)
         # Of two fields that disagree, the one nearer to the experiment's usual brightness is believed.
         oddness = (octaves[0.5] - octaves[0.5].median()).abs().fillna(np.inf)
         apart = octaves.to_numpy() - octaves.to_numpy()[oddness.groupby(sample).transform("idxmin")]
@@ -43,4 +43,4 @@ def mislit_rows(experiment: Experiment, judged: Mask) -> Mask:
             # Even negative nuclei hold some light, so a field whose brightest have none was not exposed.
             negatives = levels[0.05].groupby(sample).transform("max")
             mislit |= ((negatives > 0) & (levels[0.98] < _DARK_SHARE * negatives)).to_numpy()
-    return mislit[field]
+    return np.asarray(mislit[field])

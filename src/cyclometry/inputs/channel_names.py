@@ -15,7 +15,7 @@ _ROLE_WORDS = {
     Role.EDU: r"(?<![a-z])(?:edu|brdu)(?![a-z])",
     Role.CDT1: r"cdt ?1",
     Role.GEMININ: r"geminin|(?<![a-z])h?gem(?![a-z])",
-    Role.DEAD: r"(?<![a-z])ldr(?![a-z])|live ?dead",
+    Role.DEAD: r"^dead$",
 }
 
 
@@ -30,6 +30,8 @@ def role_named(name: str) -> Role | None:
 def roles_typed(names: Collection[str]) -> dict[str, str]:
     """What the user means by each name: a role, also by its stain as in H2B, or else a further marker."""
     claims = [_role_spelled(name) for name in names]
+    if Role.DNA in claims:  # beside a DNA stain, a histone is a marker like any other
+        claims = [None if claim == Role.HISTONE else claim for claim in claims]
     return {
         name: claim.value if claim and claims.count(claim) == 1 else column_name(name)
         for name, claim in zip(names, claims, strict=True)

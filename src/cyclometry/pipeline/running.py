@@ -18,9 +18,10 @@ from cyclometry.pipeline.scheduling import analyse_all
 from cyclometry.pipeline.second_half import design_of, write_answers
 from cyclometry.pipeline.settling import as_paths, settings_from
 from cyclometry.pipeline.workers import using_cores
-from cyclometry.results.field_files import read_measurements
+from cyclometry.results.field_files import digest, read_measurements
 from cyclometry.results.folder import claimed, taken_by
 from cyclometry.results.opened import Results
+from cyclometry.results.placing import pin_annotations
 from cyclometry.results.record import Calibration, RunRecord
 from cyclometry.settings import Outlining, Settings
 
@@ -64,6 +65,8 @@ def run(
         progress.begin("Calibrating")
         fields = plan.fields if chosen.scheduler else read_once(plan.fields, chosen.block_voxels)
         _calibrate_all(record, fields, previous.calibrations if previous else {}, progress)
+        if previous and previous.finished:
+            pin_annotations(Results(folder, previous), _outlined_anew(previous, record))
         record.save(folder)
         analyse_all(record, fields, folder, progress)
         return write_answers(folder, record, design, read_measurements(folder, record), progress)
@@ -92,6 +95,16 @@ def _refuse_another_experiment(previous: RunRecord, record: RunRecord, folder: P
     copied = any(field.fingerprint in fingerprints for field in previous.fields)
     if previous.source != "images" or not (same_place or moved or copied):
         raise taken_by(previous, folder)
+
+
+def _outlined_anew(previous: RunRecord, record: RunRecord) -> set[str]:
+    """The earlier fields whose outlines this run may change."""
+    outlines = [
+        {(each.key, digest(each.outlines)) for each in run.calibrations.values()}
+        for run in (previous, record)
+    ]
+    unchanged = {field.fingerprint for field in record.fields} if outlines[0] <= outlines[1] else set()
+    return {field.field for field in previous.fields if field.fingerprint not in unchanged}
 
 
 def _calibrate_all(

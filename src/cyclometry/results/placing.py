@@ -1,14 +1,15 @@
 """Finding the user's labels again among the present nuclei, by position, whatever has been run since."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from math import prod
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cyclometry.results.annotations import Annotation, Task, read_annotations
+from cyclometry.results.annotations import Annotation, Task, append_annotations, held, read_annotations
 from cyclometry.results.opened import Results
 from cyclometry.results.record import FieldRecord
 from cyclometry.vocabulary import Exclusion
@@ -52,6 +53,24 @@ def annotation_of(results: Results, row: int, task: Task) -> Annotation:
     return Annotation(
         record.field, int(cell["label"]), task, "", z, y, x, round(float(_size_px(cell, record)))
     )
+
+
+def pin_annotations(results: Results, fields: Collection[str]) -> None:
+    """Give a place to the labels in `fields` that only name a number, before new outlines renumber the nuclei."""
+    loose = [
+        each for each in read_annotations(results.folder) if each.field in fields and None in (each.y, each.x)
+    ]
+    if not loose:
+        return
+    numbers = pd.MultiIndex.from_frame(results.cells[["field", "label"]])
+    rows = numbers.get_indexer(pd.MultiIndex.from_tuples([(each.field, each.label) for each in loose]))
+    pinned = []
+    for each, row in zip(loose, rows.tolist(), strict=True):
+        if row != _NO_ROW:
+            at = annotation_of(results, row, each.task)
+            pinned += [replace(each, state=""), replace(each, z=at.z, y=at.y, x=at.x, size_px=at.size_px)]
+    with held(results.folder):
+        append_annotations(results.folder, pinned)
 
 
 def place_annotations(results: Results) -> Placed:

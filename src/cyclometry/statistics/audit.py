@@ -86,6 +86,9 @@ def _in_common_classes(counts: pd.DataFrame, answers: pd.DataFrame) -> tuple[pd.
     for joint, parts in _JOINT_CALLS.items():
         if joint in counts:
             answer = answer.replace({part.value: joint.value for part in parts if part not in counts})
+        else:
+            # Nor does an answer of G2/M contradict a call of G2.
+            answer = answer.mask((answer == joint) & call.isin(parts), call)
     calls_are_coarse = set(counts.columns) <= {Phase.INTERPHASE, *_NOT_INTERPHASE}
     if calls_are_coarse or coarse[answers["weight"].notna()].mean() > _COARSE_SHARE:
 

@@ -101,7 +101,7 @@ def _chosen(
             )
         present = list(dict.fromkeys(row.get(column, "") for row in everything))
         for value in values:
-            if not any(_is_same(column, value, text) for text in present):
+            if not any(_has(row, column, value) for row in everything):
                 raise SettingsError(
                     f"--control {typed}={value} matches nothing.{suggestion(value, present)}\n"
                     f"The values of {typed} are {listing(text or '(empty)' for text in present)}."
@@ -109,10 +109,7 @@ def _chosen(
         wanted.setdefault(column, []).extend(values)
 
     def is_control(row: Values) -> bool:
-        return all(
-            any(_is_same(column, value, row.get(column, "")) for value in values)
-            for column, values in wanted.items()
-        )
+        return all(any(_has(row, column, value) for value in values) for column, values in wanted.items())
 
     described = " and ".join(f"{column} {' or '.join(values)}" for column, values in wanted.items())
     if not any(map(is_control, everything)):
@@ -123,6 +120,12 @@ def _chosen(
     if not any(chosen):
         notes.append(f"No control ({described}) is in the input.")
     return chosen
+
+
+def _has(row: Values, column: str, typed: str) -> bool:
+    """As the value stands now, or as the sheet had it before a dose was taken out of it."""
+    texts = {row.get(column, ""), row.get(f"sheet_{column}", row.get(column, ""))}
+    return any(_is_same(column, typed, text) for text in texts)
 
 
 def _is_same(column: str, typed: str, text: str) -> bool:

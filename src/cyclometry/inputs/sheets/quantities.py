@@ -34,6 +34,7 @@ def split_doses(entries: list[Entry], notes: list[str]) -> None:
             series[label_key(name)][text] = name, doses[0][1]
     parts = {text: both for named in series.values() if len(named) > 1 for text, both in named.items()}
     for values in (entry.values for entry in entries if entry.values.get("treatment") in parts):
+        values["sheet_treatment"] = values["treatment"]
         values["treatment"], values["dose"] = parts[values["treatment"]]
     if parts:
         text, (name, dose) = next(iter(parts.items()))
