@@ -30,7 +30,7 @@ _SPELLINGS = {
     "positive_control": "positivecontrol poscontrol",
 }
 UNDERSTOOD = tuple(_SPELLINGS)
-GROUP_LABELS = ("treatment", "cell_line")
+GROUP_LABELS = ("treatment", "cell_line", "gene", "sirna", "target")
 _MEANINGS = {
     spelling: (meaning, rank)
     for meaning, spellings in _SPELLINGS.items()
