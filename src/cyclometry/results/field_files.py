@@ -12,7 +12,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cyclometry.cores import in_parallel
 from cyclometry.errors import ResultsError
 from cyclometry.files import atomically
 from cyclometry.results.record import RunRecord
@@ -129,9 +128,12 @@ def read_measurements(folder: Path, record: RunRecord) -> pd.DataFrame:
     if record.source == "table":
         return pd.DataFrame(read_rows(folder / TABLE_ROWS).to_pandas())
     whole = [field for field in record.fields if field.problem is None]
-    tables = in_parallel(read_rows, [FieldFiles(folder, field.stored_as).rows for field in whole])
+    tables = [read_rows(FieldFiles(folder, field.stored_as).rows) for field in whole]
     rows: pd.DataFrame = pa.concat_tables(tables, promote_options="permissive").to_pandas()
     codes = np.repeat(np.arange(len(whole)), [len(table) for table in tables])
+    # The tables are as large as the rows, and Arrow would keep their memory through the second half.
+    del tables
+    pa.default_memory_pool().release_unused()
     names = pd.Categorical.from_codes(codes, pd.Index([field.field for field in whole]))
     rows.insert(0, "field", pd.Series(names))
     return rows
