@@ -52,7 +52,7 @@ def write_screen(work, wells):
     donors = {Path(field.files).stat().st_ino: field for field in few.record.fields}
     settings, folder = few.record.settings.model_copy(update={"wells": ()}), work / "results"
     (folder / "fields").mkdir(parents=True)
-    fields = plan_run([plate], settings, settings).records
+    fields = plan_run([plate], settings).records
     for field in fields:
         donor = donors[Path(field.files).stat().st_ino]
         field.nuclei, field.diameter_um = donor.nuclei, donor.diameter_um

@@ -66,3 +66,7 @@ class Exclusion(StrEnum):
     REGION = "region"
     USER = "user"
     EXPOSURE = "exposure"
+
+
+NOT_ONE_CELL = (Exclusion.DEBRIS, Exclusion.CLUSTER, Exclusion.FRAGMENT)
+"""The exclusions that can also be a user's label."""

@@ -8,6 +8,7 @@ from cyclometry.classification.experiment import Experiment, Mask
 from cyclometry.classification.exposure import mislit_rows
 from cyclometry.classification.gates import EVERYWHERE
 from cyclometry.classification.histograms import finite
+from cyclometry.classification.links import field_numbers
 from cyclometry.errors import SettingsError
 from cyclometry.vocabulary import CHROMATIN_ROLES, Exclusion, Phase
 
@@ -103,8 +104,7 @@ def _blurred(experiment: Experiment, judged: Mask) -> Mask:
     sharpness = experiment.column("sharpness")
     if sharpness is None or "field" not in experiment.cells:
         return np.zeros(len(experiment), bool)
-    names, _ = pd.factorize(experiment.cells["field"], use_na_sentinel=False)
-    field, _ = pd.factorize(experiment.sample * (names.max(initial=0) + 1) + names)
+    field = field_numbers(experiment)
     by_field = pd.Series(np.where(judged, sharpness, np.nan)).groupby(field)
     # The sharper nuclei speak for a field, since rounded cells look soft even when it is in focus.
     focus = by_field.quantile(0.75).where(by_field.count() >= _FEWEST_TO_JUDGE_FOCUS)

@@ -9,7 +9,7 @@ from cyclometry.classification.states_features import features_of, measured_role
 from cyclometry.classification.states_model import StateModel
 from cyclometry.errors import SettingsError
 from cyclometry.settings import Sensor
-from cyclometry.vocabulary import Exclusion, Phase, Stage
+from cyclometry.vocabulary import NOT_ONE_CELL, Exclusion, Phase, Stage
 
 _SHARPENING = 3.0
 """Votes are far less extreme than the odds that they stand for; raised to this power they are close."""
@@ -17,8 +17,6 @@ _PRIOR_CELLS = 2.0
 """Added to each class, so that a small sample cannot rule one out."""
 _ROUNDS = 50
 _PLAUSIBLE_ODDS = 1.5
-NOT_ONE_CELL = (Exclusion.DEBRIS, Exclusion.CLUSTER, Exclusion.FRAGMENT)
-"""The exclusions that can also be a user's label."""
 
 
 def correct_for_prevalence(balanced: Floats, sample: Rows, counted: Mask) -> Floats:

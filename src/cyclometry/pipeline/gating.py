@@ -16,7 +16,7 @@ from cyclometry.files import write_text
 from cyclometry.pipeline.progress import Progress
 from cyclometry.pipeline.reclassifying import analysed
 from cyclometry.pipeline.second_half import Design, call_rows, design_of, write_answers
-from cyclometry.results.field_files import TABLE_SHEET, read_measurements, read_rows
+from cyclometry.results.field_files import read_measurements, read_table_sheet
 from cyclometry.results.folder import claimed
 from cyclometry.results.gates_edits import Kind, set_exclusion, set_gate
 from cyclometry.results.gates_file import read_text_and_values
@@ -124,8 +124,7 @@ def keep_exclusion(
 
 def _design_now(folder: Path) -> tuple[RunRecord, Design]:
     record = analysed(folder)
-    carried = read_rows(folder / TABLE_SHEET).to_pandas() if record.source == "table" else None
-    return record, design_of(record, folder, carried)
+    return record, design_of(record, folder, read_table_sheet(folder, record))
 
 
 def _changed(results: Results, change: Callable[[Path], None], progress: Progress) -> Results:

@@ -28,7 +28,7 @@ def segment_file(image: Path, out: Path, settings: Settings, progress: Progress)
     in_pixels = _can_do_without_size(image, settings)
     if in_pixels:
         settings = settings.model_copy(update={"pixel_size_um": 1.0})
-    plan = plan_run([image], settings, settings)
+    plan = plan_run([image], settings)
     if len(plan.records) > 1:
         raise SettingsError(
             f"{image} holds {len(plan.records)} fields, and segment writes one label image.\n"

@@ -16,7 +16,7 @@ from cyclometry.preparation.nuclear import nuclear_roles
 from cyclometry.results.field_files import digest, storage_name
 from cyclometry.results.record import FieldRecord
 from cyclometry.segmentation.masks import match_masks
-from cyclometry.settings import Outlining, Settings
+from cyclometry.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,11 @@ class RunPlan:
     notes: list[str]
 
 
-def plan_run(inputs: Sequence[Path], reading: Settings, outlining: Outlining) -> RunPlan:
+def plan_run(inputs: Sequence[Path], settings: Settings) -> RunPlan:
     try:
-        return _plan(inputs, reading, outlining)
+        return _plan(inputs, settings)
     except SettingsError as error:
-        if further := _further_needs(inputs, reading, str(error)):
+        if further := _further_needs(inputs, settings, str(error)):
             raise SettingsError("\n".join([str(error), "Also needed:", *further])) from None
         raise
 
@@ -58,9 +58,9 @@ def _further_needs(inputs: Sequence[Path], settings: Settings, said: str) -> lis
     ]
 
 
-def _plan(inputs: Sequence[Path], reading: Settings, outlining: Outlining) -> RunPlan:
-    inventory = discover(inputs, reading)
-    found = in_sheets_wells(inventory.fields, reading)
+def _plan(inputs: Sequence[Path], settings: Settings) -> RunPlan:
+    inventory = discover(inputs, settings)
+    found = in_sheets_wells(inventory.fields, settings)
     _refuse_undecodable_names(found)
     stamp = cache(_stamp)
     records = {
@@ -78,10 +78,10 @@ def _plan(inputs: Sequence[Path], reading: Settings, outlining: Outlining) -> Ru
         for field in found
     }
     refuse_if_all_failed(list(records.values()))
-    roles = assign_roles(found, reading.channels)
+    roles = assign_roles(found, settings.channels)
     readable = [field for field in found if not field.problem]
-    plans = [plan_field(field, roles.of(field), reading.planes) for field in readable]
-    masks = match_masks(_mask_names(plans), outlining.masks) if outlining.masks else {}
+    plans = [plan_field(field, roles.of(field), settings.planes) for field in readable]
+    masks = match_masks(_mask_names(plans), settings.masks) if settings.masks else {}
     fields = []
     for plan in plans:
         record, mask = records[plan.field.name], masks.get(plan.field.name)

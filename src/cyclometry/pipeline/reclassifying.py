@@ -15,7 +15,7 @@ from cyclometry.pipeline.second_half import KEPT_INPUTS, design_of, write_answer
 from cyclometry.pipeline.settling import as_paths, settings_from
 from cyclometry.pipeline.workers import using_cores
 from cyclometry.results.annotations import ANNOTATIONS
-from cyclometry.results.field_files import TABLE_ROWS, TABLE_SHEET, read_measurements, read_rows
+from cyclometry.results.field_files import TABLE_ROWS, TABLE_SHEET, read_measurements, read_table_sheet
 from cyclometry.results.folder import claimed, taken_by
 from cyclometry.results.joining import copy_fields, join_records
 from cyclometry.results.opened import GATES, Results
@@ -53,7 +53,7 @@ def reclassify(
     parts = {path: analysed(path) for path in paths}
     record = join_records(parts)
     record.settings = settings_from(settings, options, record.settings)
-    carried = read_rows(paths[0] / TABLE_SHEET).to_pandas() if record.source == "table" else None
+    carried = read_table_sheet(paths[0], record)
     in_place = paths == [folder]
     with claimed(folder) as previous, using_cores(record.settings.workers):
         if not in_place:

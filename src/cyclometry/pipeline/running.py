@@ -46,7 +46,7 @@ def run(
     chosen = settings_from(settings, options)
     paths, folder = as_paths(inputs), Path(out).absolute()
     progress.begin("Finding fields")
-    plan = plan_run(paths, chosen, chosen)
+    plan = plan_run(paths, chosen)
     record = RunRecord(
         inputs=paths,
         settings=chosen,

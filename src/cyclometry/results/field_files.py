@@ -123,6 +123,11 @@ def read_rows(path: Path, columns: list[str] | None = None) -> pa.Table:
         ) from error
 
 
+def read_table_sheet(folder: Path, record: RunRecord) -> pd.DataFrame | None:
+    """What another tool's table said about each field, if the rows came from one."""
+    return read_rows(folder / TABLE_SHEET).to_pandas() if record.source == "table" else None
+
+
 def read_measurements(folder: Path, record: RunRecord) -> pd.DataFrame:
     """The rows of all fields that did not fail, with their `field`."""
     if record.source == "table":

@@ -50,7 +50,7 @@ class Sources:
             for field in fields:
                 if not field.problem:
                     plan = plan_field(field, roles.of(field), settings.planes)
-                    plans["|".join(map(str, field.files))][field.name] = plan
+                    plans[field.paths][field.name] = plan
         except CyclometryError:
             return {}
         return plans

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from cyclometry.statistics.dunnett import Numbers
 from cyclometry.statistics.intervals import wilson
-from cyclometry.vocabulary import Exclusion, Phase, Stage
+from cyclometry.vocabulary import NOT_ONE_CELL, Phase, Stage
 
 ALL, ALL_SAMPLES, NOT_A_CELL = "all", "all samples", "not one cell"
 FEWEST_ANSWERS = 20
@@ -33,7 +33,7 @@ _JOINT_CALLS = {
 _CLASS_OF: dict[str, str] = {
     **{phase.value: phase.value for phase in Phase if phase != Phase.UNCALLED},
     **dict.fromkeys(Stage, Phase.M.value),
-    **dict.fromkeys((Exclusion.DEBRIS, Exclusion.CLUSTER, Exclusion.FRAGMENT), NOT_A_CELL),
+    **dict.fromkeys(NOT_ONE_CELL, NOT_A_CELL),
 }
 
 

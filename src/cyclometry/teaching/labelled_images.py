@@ -37,12 +37,12 @@ def labelled_images(
     inputs: Sequence[Path], truth: Path, settings: Settings, progress: Progress, *, separately: bool
 ) -> list[LabelledImage]:
     """Match the label images in `truth` to the fields. With `separately`, each field has its own diameter."""
-    plan = plan_run(inputs, settings, settings.model_copy(update={"masks": truth}))
+    plan = plan_run(inputs, settings.model_copy(update={"masks": truth}))
     skipped = [f"left out: {record.field}: {record.problem}" for record in plan.records if record.problem]
     for note in (*plan.notes, *skipped):
         progress.note(note)
     truth_files = _truth_files(plan.fields, truth)
-    fields = plan_run(inputs, settings, settings).fields if settings.masks else plan.fields
+    fields = plan_run(inputs, settings).fields if settings.masks else plan.fields
 
     alike = defaultdict(list)
     for field in fields:

@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cyclometry.classification.states import NOT_ONE_CELL
 from cyclometry.kernels.adjacency import touching_pairs
 from cyclometry.results.annotations import MARKS, OVER, Task
 from cyclometry.results.opened import Results
 from cyclometry.results.placing import Placed
 from cyclometry.results.sources import region_around
 from cyclometry.statistics.counting import counted_rows
-from cyclometry.vocabulary import Phase
+from cyclometry.vocabulary import NOT_ONE_CELL, Phase
 
 Order = Literal["uncertain", "balanced", "random"]
 

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from cyclometry.classification.calls import classify
-from cyclometry.classification.states import NOT_ONE_CELL
 from cyclometry.errors import InputError
 from cyclometry.results.gates_file import read_overrides
 from cyclometry.results.opened import GATES, Results
@@ -17,7 +16,7 @@ from cyclometry.statistics.intervals import wilson
 from cyclometry.statistics.study import group_column
 from cyclometry.teaching.state_labels import read_labelled
 from cyclometry.teaching.states import FEWEST_PER_CLASS, POOLINGS, held_out_calls, labelled_features, pool
-from cyclometry.vocabulary import Phase, Role, Stage
+from cyclometry.vocabulary import NOT_ONE_CELL, Phase, Role, Stage
 
 RULES, PLAIN_TREE, EVERY_TREATMENT = "rules", "plain tree", "all"
 _NOT_INTERPHASE = (Phase.M, Phase.DEAD, Phase.UNCALLED, *Stage, *NOT_ONE_CELL)

@@ -27,7 +27,7 @@ def compare_thresholds(
 ) -> dict[str, dict[Threshold, int]]:
     """Draw a row per sampled field and a column per rule, and give each one's count of nuclei."""
     settings = settings.model_copy(update={"segmenter": "blobs", "masks": None})
-    run = plan_run(inputs, settings, settings)
+    run = plan_run(inputs, settings)
     check_picture_path(out, (path for field in run.fields for path in field.plan.field.files))
     for note in run.notes:
         progress.note(note)
