@@ -61,8 +61,9 @@ class Pictures:
         pixels = np.zeros((len(roles), len(rows), size, size), np.float32)
         cells = self._results.cells.iloc[rows]
         measures, found = cells[THUMBNAIL_COLUMNS], np.zeros(len(rows), bool)
-        for field, places in cells.groupby("field", observed=True).indices.items():
-            if (cut := self._thumbnails_of(str(field), measures.take(np.asarray(places)))) is None:
+        for field, members in cells.groupby("field", observed=True).indices.items():
+            places = np.asarray(members, np.intp)
+            if (cut := self._thumbnails_of(str(field), measures.take(places))) is None:
                 continue
             place_of = dict(zip(cells["label"].to_numpy()[places], places, strict=True))
             for label, tiles in zip(cut.labels, cut.pixels, strict=True):
