@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from cyclometry.statistics.fractions import summarise
 
 SIRNA = ("hochegger_sirna", "hochegger_sirna_3plates")
 SMALL_WELL = 60
+GAINS = (1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 2, 2, 3)
 CONDITION = ["plate", "cell_line", "condition"]
 
 # The child reports its own time and memory, so that making the table is not counted.
@@ -95,6 +97,27 @@ def small(data, _):
     ):
         figures = f"{(np.abs(errors) > limit).sum()}; {np.isnan(errors).sum()} of {len(errors)}"
         yield f"{SMALL_WELL} cells {case}; withheld", figures
+
+
+def stain(data, _):
+    """One well's DNA made dimmer or brighter, against what its cells are called as they stand."""
+    outcomes = []
+    for name in (*SIRNA, "hochegger_edu_ph3", "dyedrop_edu_ph3"):
+        table = read_table(data, name, ("NT", "SCR") if name in SIRNA else ()).rename(
+            columns={"area": "area_px"}
+        )
+        wells = table.drop_duplicates("sample").filter(["sample", "well", "plate", "cell_line", "control"])
+        before = cy.classify(table, wells).cells["phase"]
+        for well, gain in product(wells["sample"], GAINS):
+            own = table["sample"] == well
+            after = cy.classify(
+                table.assign(dna_total=table["dna_total"] * np.where(own, gain, 1)), wells
+            ).cells
+            error = (after["phase"][own].value_counts() - before[own].value_counts()).abs().max() / own.sum()
+            withheld = after["dna_content"][own].isna().all()
+            outcomes.append("withheld" if withheld else "wrong" if error > 0.05 else "right")
+    figures = f"{outcomes.count('wrong')}; {outcomes.count('withheld')} of {len(outcomes)}"
+    yield "one well's DNA times 1/4 to 3: a fraction wrong by over 5 points; withheld", figures
 
 
 def _alone(results, column):
@@ -195,7 +218,7 @@ def speed(_, out):
     )
 
 
-PARTS = {part.__name__: part for part in (tables, small, rpe1, bbbc013, ht29, speed)}
+PARTS = {part.__name__: part for part in (tables, small, stain, rpe1, bbbc013, ht29, speed)}
 
 
 def main():

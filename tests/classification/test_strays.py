@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from cyclometry.classification.calls import classify
@@ -38,3 +39,72 @@ def test_twice_the_dna_in_nuclei_of_doubtful_size_has_no_ploidy():
 
 def test_twice_the_dna_in_larger_nuclei_is_a_doubled_genome():
     assert shares(three_files(2, growth=1.6), "polyploid")["friday"] > 0.2
+
+
+WELLS = pd.DataFrame({"sample": ["control", "odd"], "well": ["A01", "A02"], "control": [True, False]})
+
+
+def two_wells(phases, gain=1.0, markers=()):
+    """Nuclei grow with their DNA, whatever the stain makes of it."""
+    cells = simulate_cells(control=CYCLING, odd=phases, markers=markers, seed=2)
+    area = 100 * (cells["dna_total"] / 1e5) ** 0.7
+    return cells.assign(
+        dna_total=cells["dna_total"] * np.where(cells["sample"] == "odd", gain, 1), area_um2=area
+    )
+
+
+def odd_shares(cells):
+    called = classify(cells, WELLS).cells
+    return called.loc[called["sample"] == "odd", "phase"].value_counts(normalize=True)
+
+
+@pytest.mark.parametrize("gain", [0.2, 0.33, 0.5, 0.7, 1.45, 3])
+def test_a_well_with_another_strength_of_stain_keeps_its_fractions_and_is_flagged(gain):
+    cells = two_wells(CYCLING, gain)
+    assert (odd_shares(cells) - odd_shares(two_wells(CYCLING))).abs().max() < 0.02
+    assert [concern.sample for concern in classify(cells, WELLS).concerns] == ["odd"]
+
+
+@pytest.mark.parametrize("gain", [0.33, 0.5, 1.5])
+def test_such_a_well_has_no_ploidy_where_no_sizes_confirm_it(gain):
+    assert odd_shares(two_wells(CYCLING, gain).drop(columns="area_um2"))["interphase"] == 1
+
+
+def test_a_weakly_stained_well_with_one_peak_has_no_ploidy():
+    assert odd_shares(two_wells({"G1": 1}, 0.33))["interphase"] == 1
+
+
+@pytest.mark.parametrize("dying", [0.3, 0.6, 0.95])
+@pytest.mark.parametrize("dropped", [[], ["area_um2"]])
+def test_a_dying_well_is_not_explained_away_as_a_weak_stain(dying, dropped):
+    phases = {"sub-G1": dying} | {phase: share * (1 - dying) for phase, share in CYCLING.items()}
+    assert odd_shares(two_wells(phases).drop(columns=dropped))["sub-G1"] == pytest.approx(dying, abs=0.02)
+
+
+@pytest.mark.parametrize("dying", [0.4, 0.7])
+@pytest.mark.parametrize("dropped", [[], ["area_um2"]])
+def test_a_sharp_sub_g1_peak_beside_cycling_survivors_is_sub_g1(dying, dropped):
+    cells = two_wells(CYCLING).drop(columns=dropped)
+    rows = cells[cells["sample"] == "odd"].sample(frac=dying, random_state=0).index
+    cells.loc[rows, "dna_total"] = np.random.default_rng(0).lognormal(np.log(5e4), 0.08, len(rows))
+    assert odd_shares(cells)["sub-G1"] == pytest.approx(dying, abs=0.02)
+
+
+def test_an_arrest_in_s_with_its_clumps_is_not_a_brighter_well():
+    cells = two_wells({"G1": 0.1, "stalled S": 0.9}).assign(area_um2=100.0)
+    clumps = cells[cells["true_phase"] == "stalled S"].sample(frac=0.08, random_state=0).index
+    cells.loc[clumps, "dna_total"] *= 2
+    assert odd_shares(cells)["G1"] < 0.15
+
+
+def test_a_well_at_twice_the_stain_is_told_by_its_edu():
+    bright, plain = (odd_shares(two_wells(CYCLING, gain, ["edu"])) for gain in (2, 1))
+    assert (bright - plain).abs().max() < 0.02
+
+
+@pytest.mark.parametrize("area", [{}, {"area_um2": 100.0}])
+def test_an_arrest_in_mitosis_with_its_clumps_is_not_a_brighter_well(area):
+    cells = two_wells({"G1": 0.01, "M": 0.8, "polyploid": 0.19}).drop(columns="area_um2").assign(**area)
+    smeared = cells[cells["true_phase"] == "polyploid"].sample(frac=0.3, random_state=0).index
+    cells.loc[smeared, "dna_total"] *= np.random.default_rng(0).uniform(0.6, 1, len(smeared))
+    assert odd_shares(cells)["G2/M"] == pytest.approx(0.8, abs=0.05)

@@ -185,7 +185,7 @@ def _by_landmarks(main: float, landmarks: Landmarks) -> tuple[bool, str] | None:
 
 @dataclass(frozen=True)
 class Drift:
-    """By sample: the shift of its peaks, and whether it has a peak at both 2N and 4N."""
+    """By sample: the shift of its peaks, and whether they are a pair at 2N and 4N."""
 
     octaves: Floats
     paired: np.typing.NDArray[np.bool_]
@@ -214,4 +214,6 @@ def follow_drift(offsets: Floats, sample: Rows, samples: int, spacing: float, cv
     every = np.arange(samples)
     weaker, stronger = np.sort([low[every, best], high[every, best]], axis=0)
     drift = np.where((cells[:, 0] >= FEWEST_NUCLEI) & (stronger > 0), shifts[best] * _STEP, 0.0)
-    return Drift(drift, weaker > 0.05 * stronger)
+    # An arrest in S and its clumps make two peaks too, but leave a third where G1 was.
+    left_behind = (drift > 0) & (low[every, best] == stronger) & (low[:, len(shifts) // 2] > 0.05 * stronger)
+    return Drift(drift, (weaker > 0.05 * stronger) & ~left_behind)

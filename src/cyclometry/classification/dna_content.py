@@ -21,13 +21,13 @@ from cyclometry.classification.dna_totals import DnaTotals, dna_totals, from_tal
 from cyclometry.classification.experiment import Batch, Experiment, Floats, Mask, Rows, once
 from cyclometry.classification.gates import EVERYWHERE
 from cyclometry.classification.markers import read_marker
-from cyclometry.classification.strays import g1_size, stray_two_n
+from cyclometry.classification.strays import peak_size, stray_shift
 from cyclometry.classification.thresholds import split
 from cyclometry.vocabulary import Role
 
 _TYPICAL_CV = 0.08
-_AN_OCTAVE_OFF = (
-    "no ploidy: its DNA reads twice or half the others', which may be its cells or its exposure; "
+_FAR_OFF = (
+    "no ploidy: its DNA reads far from the others', which may be its cells, its stain or its exposure; "
     "give it a plate of its own in the sample sheet, or set its sample_two_n"
 )
 
@@ -111,9 +111,9 @@ def _anchor_batch(
     for place, (number, name) in enumerate(zip(batch.samples, names, strict=True)):
         if place in strays and own[place] is None:
             if np.isnan(strays[place]):
-                experiment.flag([number], _AN_OCTAVE_OFF)
+                experiment.flag([number], _FAR_OFF)
                 continue
-            shift[place] = strays[place] - anchor.two_n
+            shift[place] = strays[place]
             brighter = f"{2 ** shift[place]:.2g} times as bright as the others"
             experiment.flag([number], f"drift past its bound: {brighter}, so 2N is taken from its own peaks")
         elif at_bound[place] and own[place] is None:
@@ -129,29 +129,27 @@ def _anchor_batch(
     return anchor
 
 
-def _loose(experiment: Experiment, batch: Batch) -> Rows:
-    """The places in the batch of samples that are no wells, and so may differ from the others in exposure."""
-    if len(batch.samples) == 1:
-        return np.empty(0, np.intp)
+def _are_wells(experiment: Experiment, batch: Batch) -> Mask:
+    """By place in the batch. The others are loose files, which may differ in exposure."""
     if "well" not in experiment.samples:
-        return np.arange(len(batch.samples))
-    return np.flatnonzero(experiment.samples["well"].isna().to_numpy()[batch.samples])
+        return np.zeros(len(batch.samples), bool)
+    return experiment.samples["well"].notna().to_numpy()[batch.samples]
 
 
 def _strays(experiment: Experiment, batch: Batch, nuclei: _Nuclei, anchor: Anchor) -> dict[int, float]:
-    """The own 2N of loose samples that lie far from the anchor, by their place in the batch."""
-    if not len(loose := _loose(experiment, batch)):
+    """The shifts of the samples that lie far from the anchor, by their place in the batch."""
+    if len(batch.samples) == 1:
         return {}
-    usual_size = g1_size(nuclei.octaves, nuclei.sizes, anchor.two_n)
+    usual_size = peak_size(nuclei.octaves, nuclei.sizes, anchor.two_n)
     ends = np.searchsorted(nuclei.sample, np.arange(len(batch.samples) + 1))
     found = {}
-    for place in loose.tolist():
+    for place, is_well in enumerate(_are_wells(experiment, batch).tolist()):
         own = slice(ends[place], ends[place + 1])
-        octaves, peaks = nuclei.octaves[own], nuclei.in_peaks[own]
-        landmarks = Landmarks(octaves[nuclei.mitotic[own]], octaves[nuclei.replicating[own]])
-        two_n = stray_two_n(octaves[peaks], nuclei.sizes[own][peaks], landmarks, anchor.two_n, usual_size)
-        if two_n is not None:
-            found[place] = two_n
+        offsets, peaks = nuclei.octaves[own] - anchor.two_n, nuclei.in_peaks[own]
+        landmarks = Landmarks(offsets[nuclei.mitotic[own]], offsets[nuclei.replicating[own]])
+        shift = stray_shift(offsets[peaks], nuclei.sizes[own][peaks], landmarks, usual_size, is_well=is_well)
+        if shift is not None:
+            found[place] = shift
     return found
 
 
@@ -194,7 +192,7 @@ def _find(experiment: Experiment, batch: Batch, nuclei: _Nuclei) -> Anchor | Non
         return None
     is_control = np.isin(batch.samples, batch.controls)[nuclei.sample]
     sources = {CONTROLS: is_control, "all samples": np.ones(len(is_control), bool)}
-    if len(_loose(experiment, batch)) == len(batch.samples):
+    if len(batch.samples) > 1 and not _are_wells(experiment, batch).any():
         sources["the largest sample"] = nuclei.sample == np.bincount(nuclei.sample).argmax()
     for source, chosen in sources.items():
         if not (chosen & nuclei.in_peaks).any():
