@@ -22,20 +22,23 @@ def nuclei(spacing_um, seed=0):
     return np.delete(points, KDTree(points).query_pairs(DIAMETER_UM, output_type="ndarray")[:, 1], axis=0)
 
 
-def scan(tissues, turn=((1, 0), (0, 1)), error_um=0.0, depth=1):
+def scan(tissues, turn=((1, 0), (0, 1)), error_um=0.0, depth=1, stage=True):
     """Three by three tiles, each cut from its own tissue by a stage that is `error_um` off."""
-    rng = np.random.default_rng(0)
+    rng, outlining = np.random.default_rng(0), np.random.default_rng(1)
     fields, tables = [], []
     for number, (place, tissue) in enumerate(zip(product(range(3), repeat=2), tissues, strict=True)):
         corner = np.multiply(place, STEP_UM)
         seen = tissue - corner - rng.uniform(-error_um, error_um, 2) + rng.normal(0, 0.1, tissue.shape)
         table = pd.DataFrame(seen, columns=["y_um", "x_um"]).assign(z_um=0.0, field=f"f{number}")
+        table["length_um"] = (DIAMETER_UM + 2 * np.sin(99 * tissue[:, 0])) * outlining.normal(
+            1, 0.02, len(table)
+        )
         table["in_frame"] = (abs(seen + 0.5 - SIDE_UM / 2) <= SIDE_UM / 2 - GUARD_UM).all(axis=1)
         tables.append(table[((seen > 0) & (seen < SIDE_UM)).all(axis=1)].rename_axis("nucleus").reset_index())
         fields.append(
             FieldRecord(
                 field=f"f{number}", sample="A01", shape=(depth, SIDE_UM, SIDE_UM), spacing_um=(1, 1, 1),
-                diameter_um=DIAMETER_UM, centre_um=tuple(np.dot(turn, corner) + 5000.0),
+                diameter_um=DIAMETER_UM, centre_um=tuple(np.dot(turn, corner) + 5000.0) if stage else None,
             )
         )  # fmt: skip
     return pd.concat(tables, ignore_index=True), RunRecord(inputs=[], settings=Settings(), fields=fields)
@@ -57,8 +60,30 @@ def test_each_nucleus_counts_once_however_the_stage_is_turned(turn, spacing_um, 
     assert len(found) - len(set(found)) + len(set(framed) - set(found)) <= 0.003 * len(found)
 
 
-def test_other_cells_at_the_same_stage_positions_are_all_counted():
-    rows, record = scan([nuclei(14, seed) for seed in range(9)])
+@pytest.mark.parametrize("spacing_um", [12, 25])
+@pytest.mark.parametrize("placeholder", [None, (0, 0)])
+def test_each_nucleus_counts_once_without_stage_positions(spacing_um, placeholder):
+    rows, record = scan([nuclei(spacing_um)] * 9, error_um=8, stage=False)
+    for field in record.fields:
+        field.centre_um = placeholder
+    found, framed = counted(rows, record), rows.loc[rows["in_frame"], "nucleus"]
+    assert len(found) - len(set(found)) + len(set(framed) - set(found)) <= 0.003 * len(found)
+
+
+def test_one_position_imaged_again_is_counted_each_time():
+    rows, record = scan([nuclei(14)] * 9, stage=False)
+    first = rows[rows["field"] == "f4"]
+    rows = pd.concat(
+        [first.assign(field=f"f{number}", x_um=first["x_um"] + 3 * number) for number in range(9)],
+        ignore_index=True,
+    )
+    assert len(counted(rows, record)) == rows["in_frame"].sum()
+
+
+@pytest.mark.parametrize("stage", [True, False])
+@pytest.mark.parametrize("spacing_um", [12, 14, 25, 50])
+def test_fields_of_other_cells_are_all_counted(spacing_um, stage):
+    rows, record = scan([nuclei(spacing_um, seed) for seed in range(9)], stage=stage)
     assert len(counted(rows, record)) == rows["in_frame"].sum()
 
 
@@ -97,3 +122,17 @@ def test_a_tile_scan_gives_the_count_of_the_whole_image(tmp_path):
     )
     assert whole > 50
     assert tiles == pytest.approx(whole, abs=1)
+
+
+def test_so_does_a_well_of_plain_files(tmp_path):
+    image = simulate_scene((400, 400), cells=120).channels["dna"][0]
+    tifffile.imwrite(tmp_path / "whole.tif", image)
+    (tmp_path / "plate").mkdir()
+    for site, (y, x) in enumerate(product((0, 150), repeat=2), 1):
+        tifffile.imwrite(tmp_path / "plate" / f"scan_A01_s{site}.tif", image[y : y + 250, x : x + 250])
+    whole, tiles = (
+        cy.run(tmp_path / name, tmp_path / f"out-{name[:5]}", pixel_size_um=0.65, workers=1).samples["cells"]
+        for name in ("whole.tif", "plate")
+    )
+    assert whole.item() > 90
+    assert tiles.item() == pytest.approx(whole.item(), abs=2)

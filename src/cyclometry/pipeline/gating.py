@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from cyclometry.errors import SettingsError
 from cyclometry.files import write_text
 from cyclometry.pipeline.progress import Progress
 from cyclometry.pipeline.reclassifying import analysed
-from cyclometry.pipeline.second_half import Design, call_rows, design_of, write_answers
+from cyclometry.pipeline.second_half import Design, call_rows, design_of, place_rows, write_answers
 from cyclometry.results.field_files import read_measurements, read_table_sheet
 from cyclometry.results.folder import claimed
 from cyclometry.results.gates_edits import Kind, set_exclusion, set_gate
@@ -66,6 +67,10 @@ class Gating:
     def overrides(self) -> Overrides:
         return self._design.overrides
 
+    @cached_property
+    def _placed(self) -> pd.DataFrame:
+        return place_rows(self._record, self._design.layout, self._features())[0]
+
     def saved(self) -> Outcome:
         """The calls in the tables; or, if gates.toml has been edited since, those that it would give."""
         edited, written = ((self.results.folder / name).stat().st_mtime_ns for name in (GATES, RECORD_NAME))
@@ -84,7 +89,7 @@ class Gating:
             if value is not None:
                 gates[gate.scope][gate.name] = value
         design = replace(self._design, overrides=replace(self.overrides, gates=gates))
-        called, _ = call_rows(self._record, design, self._features(), gate_shifts=False)
+        called = call_rows(self._record, design, self._placed, gate_shifts=False)
         return self._outcome_of(called.cells, called.gates)
 
     def _outcome_of(self, cells: pd.DataFrame, gates: list[Gate]) -> Outcome:

@@ -52,13 +52,14 @@ def locate(
     wanted = [
         field for field in record.fields if field.shape and (regions or field.shape[0] > 1 or field.shifts)
     ]
-    if not wanted and not any(field.centre_um for field in record.fields):
+    if record.source == "table" or not (wanted or len(set(sample_of.values())) < len(sample_of)):
         return rows, {}
-    all_centres_um = rows[["z_um", "y_um", "x_um"]].to_numpy()
+    all_nuclei_um = rows[["z_um", "y_um", "x_um", "length_um"]].to_numpy()
     members = {str(name): own for name, own in rows.groupby("field", observed=True).indices.items()}
-    centres_um = {name: all_centres_um[own] for name, own in members.items()}
+    nuclei_um = {name: all_nuclei_um[own] for name, own in members.items()}
+    centres_um = {name: own[:, :3] for name, own in nuclei_um.items()}
     inside, counted, extents = np.ones(len(rows), bool), np.ones(len(rows), bool), {}
-    overlaps = find_overlaps(record.fields, centres_um, sample_of)
+    overlaps = find_overlaps(record.fields, nuclei_um, sample_of)
     for name in overlaps.keys() & members.keys():
         for overlap in overlaps[name]:
             counted[members[name]] &= ~overlap.takes(*centres_um[name].T[1:])

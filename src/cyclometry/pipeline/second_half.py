@@ -89,15 +89,20 @@ def design_of(record: RunRecord, folder: Path, carried: pd.DataFrame | None = No
     return Design(layout, read_overrides(folder / GATES, settings.gates), model)
 
 
-def call_rows(
-    record: RunRecord, design: Design, rows: pd.DataFrame, *, gate_shifts: bool = True
-) -> tuple[Called, dict[str, Extent]]:
-    """The calls, and the part of each field in which they were counted. Nothing is written."""
-    located, extents = locate(rows, record, design.layout.sample_of)
-    samples = rows["field"].astype("category").map(design.layout.sample_of).astype("category")
-    located = located.assign(sample=samples)
-    sheet = design.layout.samples
-    return _call(located, sheet, record.settings, design.overrides, design.state_model, gate_shifts), extents
+def place_rows(
+    record: RunRecord, layout: Layout, rows: pd.DataFrame
+) -> tuple[pd.DataFrame, dict[str, Extent]]:
+    """The rows with their samples, and the part of each field in which they count. No gate changes these."""
+    located, extents = locate(rows, record, layout.sample_of)
+    samples = rows["field"].astype("category").map(layout.sample_of).astype("category")
+    return located.assign(sample=samples), extents
+
+
+def call_rows(record: RunRecord, design: Design, placed: pd.DataFrame, *, gate_shifts: bool = True) -> Called:
+    """Nothing is written."""
+    return _call(
+        placed, design.layout.samples, record.settings, design.overrides, design.state_model, gate_shifts
+    )
 
 
 def write_answers(
@@ -107,7 +112,8 @@ def write_answers(
 
     progress.begin("Calling phases")
     layout = design.layout
-    called, extents = call_rows(record, design, rows)
+    placed, extents = place_rows(record, layout, rows)
+    called = call_rows(record, design, placed)
     fields = _field_table(record)
     fields["sample"] = fields["field"].map(layout.sample_of)
     tables = answer_tables(called, rows.columns, record, fields, extents)
