@@ -145,6 +145,16 @@ def rpe1(data, out):
         (alone["phase"][counted_rows(alone)] == "sub-G1").mean() for alone in _alone(results, "field")
     )
     yield "sub-G1 in the worst field, classified alone", f"{worst:.1%}"
+    rows = results.features.assign(sample=results.cells["sample"].to_numpy())
+    draws = (
+        well.sample(size, random_state=seed)
+        for _, well in rows.groupby("sample")
+        for size in (60, 100)
+        for seed in range(25)
+    )
+    few = [cy.classify(draw).cells for draw in draws]
+    shares = np.array([(each["phase"][counted_rows(each)] == "sub-G1").mean() for each in few])
+    yield "60 or 100 nuclei of a well, alone: over 4% sub-G1", f"{(shares > 0.04).sum()} of {len(shares)}"
     treatment = cells["sample"].astype(str).map(results.samples.set_index("sample")["treatment"])
     for name, share in (cells["phase"] == "S").groupby(treatment).mean().items():
         yield f"S under {name}", f"{share:.1%}"

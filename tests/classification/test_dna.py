@@ -121,6 +121,24 @@ def test_a_dark_edge_of_one_small_field_makes_no_sub_g1_cells():
     assert share(called.cells, "control", "sub-G1") <= 0.01
 
 
+def test_a_dark_edge_makes_no_sub_g1_cells_among_too_few_to_fit_the_light():
+    cells = simulate_cells(cells=45, cv=0.04)
+    y, x = np.random.default_rng(1).random((2, len(cells)))
+    dark = (y < 0.15) & (cells["true_phase"] == "G1")
+    called = classify(
+        cells.assign(field_y=y, field_x=x, dna_total=cells["dna_total"] * np.where(dark, 0.6, 1))
+    ).cells
+    assert set(called.loc[dark, "phase"]) == {"uncalled"}
+    assert not called.loc[~dark, "phase"].isin(["uncalled", "sub-G1"]).any()
+
+
+def test_a_few_cells_that_die_all_over_the_field_are_sub_g1():
+    cells = simulate_cells(control={"sub-G1": 0.2, "G1": 0.55, "S": 0.1, "G2": 0.15}, cells=120, cv=0.04)
+    y, x = np.random.default_rng(1).random((2, len(cells)))
+    called = classify(cells.assign(field_y=y, field_x=x)).cells
+    assert share(called, "control", "sub-G1") == pytest.approx(0.2, abs=0.01)
+
+
 def test_no_flat_field_presses_a_small_smear_into_peaks():
     for seed in range(60):
         random = np.random.default_rng(seed)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cyclometry.classification.assay import PHASES, Assay, Calls, Rule
 from cyclometry.classification.clusters import call_clusters
+from cyclometry.classification.dark_margins import call_dark_margins
 from cyclometry.classification.dna import call_dna
 from cyclometry.classification.dna_content import dna_content
 from cyclometry.classification.edu import call_edu
@@ -34,6 +35,7 @@ ASSAYS: tuple[Assay, ...] = (
     call_mitosis,
     call_viability,
     call_clusters,
+    call_dark_margins,
 )
 
 
@@ -138,7 +140,8 @@ def _assays(experiment: Experiment, fucci: Sensor | None, plain_tree: bool) -> t
                 "Name the sensor with --fucci sa, ca or pip."
             )
     if plain_tree:
-        return call_dna, call_edu, partial(call_mitosis, plain_tree=True), call_viability, call_clusters
+        plain = partial(call_mitosis, plain_tree=True)
+        return call_dna, call_edu, plain, call_viability, call_clusters, call_dark_margins
     return ASSAYS
 
 
