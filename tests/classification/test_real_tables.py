@@ -50,6 +50,19 @@ def test_small_arrested_wells_alone_are_anchored_rightly_or_not_at_all(shared):
     assert ratios.dropna().between(0.85, 1.2).all()
 
 
+def test_a_few_dozen_cells_that_nearly_all_replicate_are_not_said_to_have_no_s_phase(shared):
+    table = read(shared, "hochegger_sirna")
+    found = []
+    for _, well in classify(table).cells.groupby("sample"):
+        in_s, negative = well[well["phase"] == "S"], well[well["edu_over_gate"] < 1]
+        for seed in range(12 if len(in_s) >= 60 else 0):
+            rows = [*in_s.sample(56, random_state=seed).index, *negative.sample(4, random_state=seed).index]
+            found.append(summarise(classify(table.loc[rows])).reindex(columns=["S"])["S"].item())
+    shares = pd.Series(found)
+    assert shares.count() > len(shares) / 2
+    assert (shares < 0.25).mean() < 0.05
+
+
 def test_a_few_dozen_cells_seldom_get_a_false_peak_of_mitoses(shared):
     wells = [well for _, well in read(shared, "dyedrop_edu_ph3").groupby("sample")]
     few = (well.sample(40, random_state=seed) for well in wells for seed in range(12))

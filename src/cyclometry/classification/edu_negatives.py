@@ -7,12 +7,13 @@ import numpy as np
 
 from cyclometry.classification.bunching import MOST_IN_S, bunching
 from cyclometry.classification.experiment import Floats
-from cyclometry.classification.thresholds import LONE_GATE, NEAREST_GATE
+from cyclometry.classification.thresholds import LONE_GATE, NEAREST_GATE, split
 
 # Cells take up very unequal amounts of EdU, so levels that spread less than this are background.
 _LEAST_POSITIVE_CV = 0.25
 # Shares of the way from the darkest cell to the median: the negatives end at one, the gap above at the other.
 _DARK, _DIM = 0.1, 0.3
+_FEW_POSITIVES = 0.25
 
 
 def checked_peak(level: Floats, octaves: Floats, centre: float, width: float) -> tuple[float, float]:
@@ -31,4 +32,12 @@ def checked_peak(level: Floats, octaves: Floats, centre: float, width: float) ->
     if darker > 25 or (darker > (5 if in_s else 10) and len(dark) >= dim):
         low, middle = np.percentile(dark, [16, 50])
         return float(middle), float(max(middle - low, 0.01 * (typical - middle)))
-    return (np.nan, np.nan) if in_s else (centre, width)
+    doubtful = in_s or (broad and _hides_positives((level - centre) / width, octaves))
+    return (np.nan, np.nan) if doubtful else (centre, width)
+
+
+def _hides_positives(widths: Floats, octaves: Floats) -> bool:
+    """Whether most cells lie outside the peak and their DNA speaks for S, and yet its gate would pass hardly any."""
+    if not (np.median(widths) > NEAREST_GATE and bunching(octaves) < MOST_IN_S):
+        return False
+    return bool(np.mean(widths > split(widths).foot) < _FEW_POSITIVES)
