@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -55,12 +56,16 @@ def test_a_few_dozen_cells_that_nearly_all_replicate_are_not_said_to_have_no_s_p
     found = []
     for _, well in classify(table).cells.groupby("sample"):
         in_s, negative = well[well["phase"] == "S"], well[well["edu_over_gate"] < 1]
-        for seed in range(12 if len(in_s) >= 60 else 0):
-            rows = [*in_s.sample(56, random_state=seed).index, *negative.sample(4, random_state=seed).index]
+        for seed in range(5 if len(in_s) >= 60 else 0):
+            random = np.random.default_rng(seed)
+            random.choice(
+                well.index, 60, replace=False
+            )  # so that the draws are those of benchmarks.fractions
+            rows = [*random.choice(in_s.index, 56, replace=False), *random.choice(negative.index, 4)]
             found.append(summarise(classify(table.loc[rows])).reindex(columns=["S"])["S"].item())
     shares = pd.Series(found)
     assert shares.count() > len(shares) / 2
-    assert (shares < 0.25).mean() < 0.05
+    assert shares.min() > 0.5
 
 
 def test_a_few_dozen_cells_seldom_get_a_false_peak_of_mitoses(shared):
