@@ -13,7 +13,7 @@ from cyclometry.inputs.field import Field
 from cyclometry.inputs.roles import NUCLEI, Roles, shows_nuclei
 from cyclometry.preparation.field import FieldPlan, plan_field
 from cyclometry.report.drawing import Picture, outlined
-from cyclometry.report.panels import captioned, check_picture_path, side_by_side, write_picture
+from cyclometry.report.panels import captioned, check_picture_path, in_rows, write_picture
 from cyclometry.segmentation.choice import calibrate_outlines, outline
 from cyclometry.settings import Settings
 
@@ -36,7 +36,7 @@ def write_preview(fields: Sequence[Field], roles: Roles, settings: Settings, out
         panels, has_nuclei = _panels(_plan(field, roles.of(field), settings), settings)
         if has_nuclei:
             break
-    write_picture(out, side_by_side(panels, across=max(3, ceil(sqrt(len(panels))))))
+    write_picture(out, in_rows(panels, across=max(3, ceil(sqrt(len(panels))))))
     return field.name
 
 

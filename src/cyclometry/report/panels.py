@@ -25,7 +25,7 @@ def captioned(picture: Picture, *words: str | tuple[str, Colour]) -> Picture:
     return framed
 
 
-def side_by_side(panels: Sequence[Picture], across: int) -> Picture:
+def in_rows(panels: Sequence[Picture], across: int) -> Picture:
     """Pictures of one size, in rows of at most `across`."""
     across = min(across, len(panels))
     filled = [*panels] + [np.zeros_like(panels[0])] * (-len(panels) % across)

@@ -12,7 +12,7 @@ from cyclometry.learning.scores import Fate, Overlaps, detection, fates, overlap
 from cyclometry.pipeline.first_half import outline_field
 from cyclometry.pipeline.progress import Progress
 from cyclometry.report.drawing import Picture, draw_outlines
-from cyclometry.report.panels import captioned, check_picture_path, side_by_side, write_picture
+from cyclometry.report.panels import captioned, check_picture_path, in_rows, write_picture
 from cyclometry.teaching.labelled_images import LabelledImage
 from cyclometry.teaching.pictures import fit_panel
 
@@ -59,7 +59,7 @@ def evaluate_outlines(
             panels = sorted(panels, key=lambda panel: -panel[0])[:_PICTURED]
         progress.advance()
     if picture:
-        sheet = side_by_side([panel for _, panel in panels], _ACROSS)
+        sheet = in_rows([panel for _, panel in panels], _ACROSS)
         legend = [(fate.name.lower().replace("_", " "), colour) for fate, colour in _COLOURS.items()]
         write_picture(picture, captioned(sheet, *legend, ("found outline", _FOUND_COLOUR)))
     return sorted(scored, key=lambda score: -score.errors)

@@ -11,7 +11,7 @@ from cyclometry.pipeline.planning import plan_run
 from cyclometry.pipeline.progress import Progress
 from cyclometry.preparation.field import FieldPlan
 from cyclometry.report.drawing import draw_outlines
-from cyclometry.report.panels import captioned, check_picture_path, side_by_side, write_picture
+from cyclometry.report.panels import captioned, check_picture_path, in_rows, write_picture
 from cyclometry.segmentation.choice import outline
 from cyclometry.settings import Settings, Threshold
 from cyclometry.teaching.pictures import fit_panel
@@ -50,7 +50,7 @@ def compare_thresholds(
                 captioned(draw_outlines(picture, plane), f"{rule}, {count} nuclei: {plan.field.name}")
             )
         progress.advance()
-    write_picture(out, side_by_side(panels, len(RULES)))
+    write_picture(out, in_rows(panels, len(RULES)))
     return counts
 
 
