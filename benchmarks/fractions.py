@@ -120,10 +120,18 @@ def stain(data, _):
     yield "one well's DNA times 1/4 to 3: a fraction wrong by over 5 points; withheld", figures
 
 
+def _rows_by(results, column):
+    rows = results.features.assign(sample=results.cells["sample"].to_numpy())
+    return [part for _, part in rows.groupby(column, observed=True)]
+
+
+def _sub_g1(cells):
+    return (cells["phase"][counted_rows(cells)] == "sub-G1").mean()
+
+
 def _alone(results, column):
     """The calls of each field or sample when it is classified by itself."""
-    rows = results.features.assign(sample=results.cells["sample"].to_numpy())
-    return [cy.classify(part).cells for _, part in rows.groupby(column, observed=True)]
+    return [cy.classify(part).cells for part in _rows_by(results, column)]
 
 
 def rpe1(data, out):
@@ -141,19 +149,12 @@ def rpe1(data, out):
     g1 = cells.loc[cells["phase"] == "G1", "dna_content"]
     yield "CV of G1 cells: SD over mean; by quartiles", f"{g1.std() / g1.mean():.1%}; {_robust_cv(g1):.1%}"
     yield "sub-G1", f"{(cells['phase'] == 'sub-G1').mean():.1%}"
-    worst = max(
-        (alone["phase"][counted_rows(alone)] == "sub-G1").mean() for alone in _alone(results, "field")
-    )
+    worst = max(map(_sub_g1, _alone(results, "field")))
     yield "sub-G1 in the worst field, classified alone", f"{worst:.1%}"
-    rows = results.features.assign(sample=results.cells["sample"].to_numpy())
-    draws = (
-        well.sample(size, random_state=seed)
-        for _, well in rows.groupby("sample")
-        for size in (60, 100)
-        for seed in range(25)
+    draws = product(_rows_by(results, "sample"), (60, 100), range(25))
+    shares = np.array(
+        [_sub_g1(cy.classify(well.sample(size, random_state=seed)).cells) for well, size, seed in draws]
     )
-    few = [cy.classify(draw).cells for draw in draws]
-    shares = np.array([(each["phase"][counted_rows(each)] == "sub-G1").mean() for each in few])
     yield "60 or 100 nuclei of a well, alone: over 4% sub-G1", f"{(shares > 0.04).sum()} of {len(shares)}"
     treatment = cells["sample"].astype(str).map(results.samples.set_index("sample")["treatment"])
     for name, share in (cells["phase"] == "S").groupby(treatment).mean().items():

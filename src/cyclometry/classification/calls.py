@@ -141,7 +141,7 @@ def _assays(experiment: Experiment, fucci: Sensor | None, plain_tree: bool) -> t
             )
     if plain_tree:
         plain = partial(call_mitosis, plain_tree=True)
-        return call_dna, call_edu, plain, call_viability, call_clusters, call_dark_margins
+        return tuple(plain if assay is call_mitosis else assay for assay in ASSAYS if assay is not call_ph3)
     return ASSAYS
 
 

@@ -78,7 +78,7 @@ def _shift_of_file(sample: _Sample, own: float) -> float | None:
 
 def _shift_of_well(sample: _Sample, own: float, landmarks: Landmarks) -> float | None:
     # An arrest in S and its clumps can look like a brighter cycle, but leave some G1 cells behind.
-    if own > 0 and np.mean(np.abs(sample.offsets) < min(own - DRIFT_BOUND, _PEAK_WIDTH)) > _LEFT_IN_G1:
+    if own > 0 and sample.share(0, min(own - DRIFT_BOUND, _PEAK_WIDTH)) > _LEFT_IN_G1:
         return None
     if own < 0 and sample.has_survivors(own):
         return None
