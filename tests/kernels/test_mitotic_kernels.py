@@ -20,7 +20,7 @@ def test_patches_are_scipys_linear_interpolation(seed):
     expected = ndimage.map_coordinates(
         image[0] - 0.25, places.transpose(2, 0, 1), order=1, mode="grid-constant"
     )
-    np.testing.assert_allclose(patch[0], expected, atol=1e-3)
+    np.testing.assert_allclose(patch[0], expected, atol=1e-5)
 
 
 def test_a_coarse_patch_averages_the_noise_away():
@@ -39,7 +39,7 @@ def test_weighted_moments_are_numpys(seed):
     assert not covariances[0].any()
     np.testing.assert_allclose(centres[2], np.average(points[25:].astype(float), 0, weights[25:]))
     np.testing.assert_allclose(
-        covariances[2], np.cov(points[25:].T, aweights=weights[25:], bias=True), atol=1e-8
+        covariances[2], np.cov(points[25:].T, aweights=weights[25:], bias=True), atol=1e-9
     )
 
 
