@@ -14,11 +14,7 @@ STAGES = {
     "Segment": ["segmentation.choice:outline"],
     "Measure": ["measurement.table:measure_field"],
     "Mitosis": ["measurement.mitosis:measure_mitosis"],
-    "Write": [
-        "pipeline.first_half:analyse_field",
-        "results.tables:write_csv",
-        "results.tables:write_parquet",
-    ],
+    "Write": ["pipeline.first_half:analyse_field", "results.tables:write_twins"],
     "Classify": ["pipeline.second_half:write_answers"],
     "Report": ["report.page:write_report"],
 }
